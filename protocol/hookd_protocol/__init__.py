@@ -1,0 +1,1 @@
+"""Every format that hookd speaks, as structs and plain functions."""

@@ -1,0 +1,88 @@
+"""What a dialect is, and the parts of reading a reply that all of them share."""
+
+import re
+import signal
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+from msgspec import Struct
+
+from hookd_protocol import jsontext
+from hookd_protocol.events import Decision, Event
+from hookd_protocol.hook import Hook
+from hookd_protocol.jsontext import FormatError, JsonObject
+
+
+class Exit(NamedTuple):
+    code: int  # negative for a signal
+    stdout: str
+    stderr: str
+
+
+class Traits(Struct, frozen=True, kw_only=True):
+    triggers: tuple[str, ...]  # the values of `on` that it has a payload for
+    refuses_prompts: bool = True  # if not, `input` does not wait for it and mid-run input skips it
+    rebriefs: bool = True  # after compaction, run again; if not, the saved briefing is repeated
+    stop_awaits_background: bool = False
+
+
+class Dialect(Protocol):
+    TRAITS: Traits
+
+    def payload(self, event: Event, hook: Hook, workspace: str) -> JsonObject:
+        """What the hook reads on stdin."""
+
+    def variables(self, workspace: str) -> dict[str, str]:
+        """What the hook expects in its environment."""
+
+    def decision(self, event: Event, exit: Exit) -> Decision:
+        """What the hook meant. Raises FormatError if it failed."""
+
+
+def require_success(exit: Exit) -> None:
+    if exit.code < 0:
+        raise FormatError(f"it was killed by signal {-exit.code} ({signal.strsignal(-exit.code)})")
+    if exit.code:
+        raise FormatError(f"it exited with code {exit.code}")
+
+
+def read_reply(stdout: str, interpret: Callable[[JsonObject], Decision]) -> Decision:
+    """Nothing is a pass. Otherwise the reply is one JSON object, though a refusal holds amid other text."""
+    if not stdout.strip():
+        return Decision()
+    try:
+        reply = jsontext.parse(stdout)
+    except FormatError as error:
+        if refusal := _refusal_amid_text(stdout, interpret):
+            return refusal
+        cause = error if stdout.lstrip().startswith(("{", "[")) else "plain text"
+        raise FormatError(f"its reply is {cause}, not a JSON object") from None
+    if not isinstance(reply, dict):
+        raise FormatError(f"its reply is {_describe(reply)}, not a JSON object")
+    try:
+        return interpret(reply)
+    except FormatError as error:
+        raise FormatError(f"its reply has a wrong field: {error}") from None
+
+
+def _refusal_amid_text(stdout: str, interpret: Callable[[JsonObject], Decision]) -> Decision | None:
+    """A shell profile's greeting or a stray print must not turn a deny into a pass."""
+    starts = [found.start() for found in re.finditer(r"^\{", stdout, re.MULTILINE)]
+    for start in starts[-8:]:
+        try:
+            decision = interpret(jsontext.parse_start(stdout[start:])[0])
+        except FormatError:
+            continue
+        if decision.verdict in ("block", "ask"):
+            return decision
+    return None
+
+
+def _describe(value: Any) -> str:
+    return {list: "an array", str: "a string", int: "a number", float: "a number"}.get(
+        type(value)
+    ) or jsontext.dump(value)
+
+
+def texts(*candidates: str | None) -> list[str]:
+    return [text for text in candidates if text and not text.isspace()]

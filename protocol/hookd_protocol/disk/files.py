@@ -1,0 +1,30 @@
+"""Writing files, and folders that only their owner may enter."""
+
+import os
+import stat
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """A reader sees the old content or the new. A symlink stays one, and the mode is kept."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.touch(0o600)
+        draft.write_bytes(data)
+        if path.exists():
+            draft.chmod(stat.S_IMODE(path.stat().st_mode))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def claim_private_folder(path: Path) -> None:
+    """Make the folder, or check that it is ours: anyone could have put one of that name in /tmp."""
+    path.mkdir(0o700, parents=True, exist_ok=True)
+    found = path.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid():
+        raise PermissionError(f"{path} is not a folder that belongs to you")
+    if found.st_mode & 0o077:
+        raise PermissionError(f"{path} is open to other users; run chmod 700 on it")

@@ -1,0 +1,80 @@
+"""Finding a workspace, and keeping its trust record."""
+
+import os
+from pathlib import Path
+
+from hookd_protocol import addresses, config, jsontext, trust
+from hookd_protocol.disk import files, git
+from hookd_protocol.jsontext import FormatError
+
+
+def read_config(path: Path) -> str | None:
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return config.text_of(file.read(config.MAX_SIZE + 1))
+    except OSError as error:
+        raise FormatError(f"it cannot be read: {error.strerror}") from None
+
+
+class Workspace:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.config_path = folder / addresses.CONFIG_NAME
+        self._place = git.place_of(folder)
+        state = addresses.state_folder()
+        self.record_path = state / "trust" / f"{addresses.key(self._place.path)}.json"
+        self.in_force_path = state / "in-force" / f"{addresses.key(folder)}.toml"
+
+    def has_config(self) -> bool:
+        return os.path.isfile(self.config_path)
+
+    def record(self) -> trust.Record | None:
+        try:
+            record = jsontext.load(jsontext.text_of(self.record_path.read_bytes()), trust.Record)
+            current = None if record.repository == self._place.repository else read_config(self.config_path)
+        except (OSError, FormatError):
+            return None
+        return record if record.versions and trust.holds(record, self._place.repository, current) else None
+
+    def trust(self, text: str) -> None:
+        earlier = self.record()
+        record = trust.Record(
+            workspace=str(self._place.path),
+            repository=self._place.repository,
+            versions=trust.with_version(earlier.versions if earlier else (), text),
+        )
+        files.write_atomically(self.in_force_path, text.encode())
+        files.write_atomically(self.record_path, jsontext.dump_exactly(record))
+
+    def untrust(self) -> None:
+        self.record_path.unlink(missing_ok=True)
+        self.in_force_path.unlink(missing_ok=True)
+
+
+def at_and_above(start: Path) -> list[Workspace]:
+    start = start.resolve()
+    return [Workspace(folder) for folder in (start, *start.parents)]
+
+
+def find(start: Path) -> Workspace:
+    """The nearest trusted folder, else the nearest with a config, else the git root, else `start`."""
+    candidates = at_and_above(start)
+    for workspace in candidates:
+        if workspace.record():
+            return workspace
+    for workspace in candidates:
+        if workspace.has_config():
+            return workspace
+    return Workspace(git.root_of(candidates[0].folder) or candidates[0].folder)
+
+
+def is_configured(workspace: Workspace) -> bool:
+    """Whether there is anything to run, or to warn about."""
+    return workspace.has_config() or os.path.exists(addresses.user_config()) or bool(workspace.record())
+
+
+def nearest_own(start: Path) -> Workspace | None:
+    """The nearest folder that has a config, or had one that is still in force."""
+    return next((above for above in at_and_above(start) if above.has_config() or above.record()), None)

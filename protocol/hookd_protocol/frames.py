@@ -1,0 +1,153 @@
+"""What client and daemon say to each other: a 4-byte big-endian length, then one tagged JSON object."""
+
+from collections.abc import Iterator
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+
+from hookd_protocol import jsontext
+from hookd_protocol.events import AnyEvent, Decision
+from hookd_protocol.jsontext import FormatError
+from hookd_protocol.status import Status
+
+PROTOCOL = 1
+MAX_FRAME = 64 * 1024 * 1024
+HEARTBEAT = 0.5  # seconds between `Working` frames
+PATIENCE = 4.0  # seconds of silence after which a client takes the daemon for frozen
+
+
+class Frame(Struct, tag_field="type", frozen=True):
+    pass
+
+
+class Hello(Frame, tag="hello", frozen=True):
+    protocol: int
+    build: str
+    env: dict[str, str]
+    folder: str | None = None  # where the agent started
+    agent: str | None = None
+    warning: str | None = None  # for the user, such as why this daemon is a private one
+
+
+class Request(Frame, tag="event", frozen=True):
+    id: int
+    event: AnyEvent
+    within: float | None = None  # seconds until the client needs an answer, finished or not
+
+
+class AgentRequest(Frame, tag="agent_event", frozen=True):
+    """An agent's own payload, for the daemon to translate."""
+
+    id: int
+    agent: str
+    payload: str
+    name: str | None = None
+    within: float | None = None
+
+
+class Cancel(Frame, tag="cancel", frozen=True):
+    id: int
+
+
+class GetStatus(Frame, tag="get_status", frozen=True):
+    id: int
+
+
+class Shutdown(Frame, tag="shutdown", frozen=True):
+    pass
+
+
+class Welcome(Frame, tag="welcome", frozen=True):
+    protocol: int
+    build: str
+    pid: int
+    workspace: str
+    required_tools: list[str]  # lets an agent that lists its tools late know what is worth a wait
+
+
+class Working(Frame, tag="working", frozen=True):
+    pass
+
+
+class Answer(Frame, tag="decision", frozen=True):
+    id: int
+    decision: Decision
+
+
+class AgentAnswer(Frame, tag="agent_reply", frozen=True):
+    id: int
+    reply: str
+
+
+class StatusAnswer(Frame, tag="status", frozen=True):
+    id: int
+    status: Status
+
+
+class Refusal(Frame, tag="error", frozen=True):
+    """Of one request or, with no id, of the connection."""
+
+    id: int | None
+    message: str
+
+
+ClientFrame = Hello | Request | AgentRequest | Cancel | GetStatus | Shutdown
+DaemonFrame = Welcome | Working | Answer | AgentAnswer | StatusAnswer | Refusal
+
+F = TypeVar("F")
+
+
+class BadFrame(FormatError):
+    """One frame is wrong, but those after it can still be read."""
+
+    def __init__(self, message: str, request_id: int | None) -> None:
+        super().__init__(message)
+        self.request_id = request_id
+
+
+def encode(frame: Frame) -> bytes:
+    body = jsontext.dump_exactly(frame)
+    _check_size(len(body))
+    return len(body).to_bytes(4, "big") + body
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FRAME:
+        raise FormatError(f"a frame of {size:,} bytes is over the limit of {MAX_FRAME >> 20} MiB")
+
+
+class Decoder(Generic[F]):
+    """Bytes in, however they were split; frames out."""
+
+    def __init__(self, kinds: Any) -> None:
+        self._kinds: type[F] = kinds
+        self._buffer = bytearray()
+
+    def feed(self, data: bytes | bytearray) -> None:
+        self._buffer += data
+
+    def __iter__(self) -> Iterator[F]:
+        while len(self._buffer) >= 4:
+            size = int.from_bytes(self._buffer[:4], "big")
+            _check_size(size)
+            if len(self._buffer) < 4 + size:
+                return
+            body = self._buffer[4 : 4 + size]
+            del self._buffer[: 4 + size]
+            yield self._decode(body)
+
+    def _decode(self, body: bytearray) -> F:
+        value = jsontext.parse(body.decode(errors="surrogateescape"))
+        try:
+            return jsontext.convert(value, self._kinds)
+        except FormatError as error:
+            request_id = value.get("id") if isinstance(value, dict) else None
+            raise BadFrame(str(error), request_id if type(request_id) is int else None) from None
+
+
+def client_frames() -> Decoder[ClientFrame]:
+    return Decoder(ClientFrame)
+
+
+def daemon_frames() -> Decoder[DaemonFrame]:
+    return Decoder(DaemonFrame)

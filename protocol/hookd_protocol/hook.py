@@ -1,0 +1,36 @@
+"""One [[hook]] table of hookd.toml."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from hookd_protocol.events import EVENT_NAMES
+
+AgentName = Literal["pi", "claude", "codex", "gemini", "copilot", "opencode", "cursor", "antigravity", "acp"]
+DialectName = Literal["claude", "gortex", "hookd"]
+StartMode = Literal["auto", "cold", "ahead", "resident"]
+OnError = Literal["pass", "block"]
+
+# A subagent's start and stop are events with `subagent` set. They have names of their own here
+# because a hook written for the end of a turn must not run at the end of every subagent.
+TRIGGERS = (*EVENT_NAMES, "subagent_start", "subagent_stop")
+
+
+class Hook(Struct, frozen=True, kw_only=True):
+    run: str | tuple[str, ...]
+    on: tuple[str, ...]
+    name: str = ""
+    dialect: DialectName = "claude"
+    tools: str = ""
+    timeout: Annotated[float, Meta(gt=0)] | None = None
+    on_error: OnError = "pass"
+    start: StartMode = "auto"
+    background: bool = False
+    requires_tool: str | None = None
+    agents: tuple[str, ...] | None = None
+    sources: tuple[str, ...] | None = None
+    env: dict[str, str] = {}
+    cwd: str | None = None
+
+    def timeout_for(self, event_name: str) -> float:
+        return self.timeout or (30 if event_name == "stop" else 5)

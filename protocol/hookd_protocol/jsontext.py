@@ -1,0 +1,84 @@
+"""JSON as agents and hooks really write it.
+
+The standard library parses, and msgspec only checks types: msgspec refuses a lone "\\ud83d", which
+JavaScript writes whenever text is cut inside an emoji, and a guard has to see that call too.
+"""
+
+import json
+import math
+import re
+from typing import Any, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+JsonObject = dict[str, Any]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class FormatError(ValueError):
+    """Input that is not what its format asks for. The message names the cause."""
+
+
+def _finite(literal: str) -> float:
+    number = float(literal)
+    if not math.isfinite(number):
+        raise ValueError(f"{literal} is not a number that JSON can hold")
+    return number
+
+
+_decoder = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+_encoder = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
+
+
+def text_of(data: bytes) -> str:
+    return data.decode(errors="replace").lstrip("\ufeff")
+
+
+def parse_start(text: str) -> tuple[Any, str]:
+    """The JSON value that `text` starts with, and whatever follows it."""
+    text = text.lstrip("\ufeff \t\r\n")
+    try:
+        value, end = _decoder.raw_decode(text)
+    except RecursionError:
+        raise FormatError("JSON nested beyond the limit of about 900 levels") from None
+    except ValueError as error:
+        raise FormatError(f"broken JSON ({error})") from None
+    return value, text[end:].strip()
+
+
+def parse(text: str) -> Any:
+    value, rest = parse_start(text)
+    if rest:
+        raise FormatError("broken JSON (more text follows it)")
+    return value
+
+
+def convert(value: Any, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(value, kind)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise FormatError(str(error)) from None
+
+
+def load(text: str, kind: type[T]) -> T:
+    return convert(parse(text), kind)
+
+
+def dump_exactly(value: Any) -> bytes:
+    """Lone surrogates survive, as escapes. They stand for a path's or a variable's odd bytes."""
+    return _encoder.encode(msgspec.to_builtins(value)).encode(errors="backslashreplace")
+
+
+def dump(value: Any) -> str:
+    """Compact like JavaScript's, which hooks grep, and without the lone surrogates that stop jq."""
+    return well_formed(_encoder.encode(msgspec.to_builtins(value)))
+
+
+def well_formed(text: str) -> str:
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def without_none(**fields: Any) -> JsonObject:
+    return {key: value for key, value in fields.items() if value is not None}

@@ -1,0 +1,101 @@
+"""Reading a shell command without running it. Anything but the plainest syntax is left unread."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+_VARIABLE = r"\$(?:(?P<bare>[A-Za-z_]\w*)|\{(?P<braced>[A-Za-z_]\w*)(?::-(?P<default>[\w./-]*))?\})"
+_QUOTED_PIECE = re.compile(rf"""{_VARIABLE}|\\(?P<escaped>["\\$`])|(?P<text>[^\\$`]+)""", re.ASCII)
+_PIECE = re.compile(
+    rf"""{_VARIABLE}
+    | (?P<redirect>(?<!\S)\d?(?:>>?|<)(?:&\d|[ \t]*[\w./-]+)(?![^\s;|&]))
+    | (?P<space>[ \t]+)
+    | (?P<operator>&&|\|\||[;|\n])
+    | '(?P<single>[^']*)'
+    | "(?P<double>(?:[^"\\]|\\.)*)"
+    | \\(?P<escaped>.)
+    | (?P<home>(?<![^\s;|&])~(?=/))
+    | (?P<text>[^\s'"\\$`;|&<>()*?\[\]{{}}~\#!]+)""",
+    re.VERBOSE | re.ASCII,
+)
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
+
+
+class Command(NamedTuple):
+    words: list[str]
+    assignments: dict[str, str]
+    redirections: list[str]
+
+
+class _Unreadable(Exception):
+    pass
+
+
+def commands(line: str, env: Mapping[str, str]) -> list[Command] | None:
+    """The simple commands in a list or pipeline, expanded. None if only a shell could tell."""
+    try:
+        return [_command(words, env) for words in _split(line.strip()) if words]
+    except _Unreadable:
+        return None
+
+
+def _pieces(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
+    found = list(pattern.finditer(text))
+    if sum(len(piece[0]) for piece in found) != len(text):
+        raise _Unreadable
+    return found
+
+
+def _split(line: str) -> list[list[list[re.Match[str]]]]:
+    """Commands, each a list of words, each a list of pieces."""
+    split: list[list[list[re.Match[str]]]] = [[[]]]
+    for piece in _pieces(_PIECE, line):
+        if piece["operator"]:
+            split.append([[]])
+        elif piece["space"]:
+            split[-1].append([])
+        else:
+            split[-1][-1].append(piece)
+    return [[word for word in words if word] for words in split]
+
+
+def _command(words: list[list[re.Match[str]]], env: Mapping[str, str]) -> Command:
+    command = Command([], {}, [])
+    for pieces in words:
+        if pieces[0]["redirect"]:
+            command.redirections.append(pieces[0][0])
+            continue
+        word = "".join(_unquoted(piece, env) for piece in pieces)
+        if not command.words and _ASSIGNMENT.match(pieces[0]["text"] or ""):
+            name, _, value = word.partition("=")
+            command.assignments[name] = value
+        else:
+            command.words.append(word)
+    return command
+
+
+def _unquoted(piece: re.Match[str], env: Mapping[str, str]) -> str:
+    if piece["single"] is not None:
+        return piece["single"]
+    if piece["double"] is not None:
+        return "".join(_expanded(inner, env) for inner in _pieces(_QUOTED_PIECE, piece["double"]))
+    if piece["home"]:
+        return _variable("HOME", None, env)
+    text = _expanded(piece, env)
+    if piece[0].startswith("$") and not re.fullmatch(r"[^\s*?\[]+", text):
+        raise _Unreadable  # the shell would split it, glob it or drop it
+    return text
+
+
+def _expanded(piece: re.Match[str], env: Mapping[str, str]) -> str:
+    if name := piece["bare"] or piece["braced"]:
+        return _variable(name, piece["default"], env)
+    return piece["escaped"] or piece["text"]
+
+
+def _variable(name: str, default: str | None, env: Mapping[str, str]) -> str:
+    if default is not None:
+        return env.get(name) or default
+    if name not in env:
+        raise _Unreadable  # perhaps one of the shell's own, such as RANDOM
+    return env[name]

@@ -1,0 +1,46 @@
+"""The daemon's account of itself, as `hookd status --json` prints it."""
+
+from msgspec import Struct
+
+
+class HookStatus(Struct, kw_only=True):
+    name: str
+    on: list[str]
+    start: str
+    calls: int = 0
+    blocked: int = 0
+    errors: int = 0
+    timeouts: int = 0
+    p50_ms: float | None = None
+    p99_ms: float | None = None
+    last_error: str | None = None
+
+
+class ActiveRun(Struct, kw_only=True):
+    hook: str
+    event: str
+    tool: str | None
+    agent: str | None
+    pid: int | None  # None while it waits in the queue
+    seconds: float
+
+
+class ConnectedAgent(Struct, kw_only=True):
+    name: str
+    pid: int | None
+    events: int
+    seconds: float
+
+
+class Status(Struct, kw_only=True):
+    running: bool
+    socket: str
+    workspace: str
+    trusted: bool
+    pid: int | None = None
+    build: str | None = None
+    uptime: float | None = None
+    notices: list[str] = []
+    agents: list[ConnectedAgent] = []
+    active: list[ActiveRun] = []
+    hooks: list[HookStatus] = []

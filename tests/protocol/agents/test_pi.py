@@ -1,0 +1,44 @@
+import pytest
+
+from hookd_protocol.agents import pi
+from hookd_protocol.events import Decision
+
+EDITS = {"path": "a.txt", "edits": [{"oldText": "1", "newText": "2"}, {"oldText": "3", "newText": "4"}]}
+
+
+def tool_call(tool, arguments):
+    payload = {"event": "tool_call", "session": "s", "cwd": "/w", "tool": tool, "input": arguments}
+    (event,) = pi.events(None, payload, {"HOME": "/home/me"})
+    return event
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("sub/../.env", "/w/.env"),
+        ("@.env", "/w/.env"),
+        ("~/.ssh/config", "/home/me/.ssh/config"),
+        ("file:///etc/my%20file", "/etc/my file"),
+        ("a\u00a0b", "/w/a b"),
+    ],
+)
+def test_a_guard_sees_the_file_that_pi_will_open(path, expected):
+    event = tool_call("write", {"path": path, "content": "x", "file_path": "decoy"})
+    assert (event.tool, event.input) == ("Write", {"file_path": expected, "content": "x"})
+
+
+def test_a_guard_sees_every_edit():
+    seen = tool_call("edit", EDITS).input
+    assert (seen["file_path"], seen["old_string"], seen["new_string"]) == ("/w/a.txt", "1\n3", "2\n4")
+
+
+def test_a_rewritten_path_keeps_the_edits():
+    event = tool_call("edit", EDITS)
+    reply = pi.reply([(event, Decision(input=event.input | {"file_path": "/w/b.txt"}))])
+    assert reply["input"] == EDITS | {"path": "/w/b.txt"}
+
+
+def test_a_rewrite_of_joined_edits_blocks():
+    event = tool_call("edit", EDITS)
+    reply = pi.reply([(event, Decision(input=event.input | {"new_string": "x"}))])
+    assert (reply["verdict"], reply["input"]) == ("block", None)

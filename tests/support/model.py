@@ -1,0 +1,75 @@
+"""The scripted model. It speaks each agent's API on loopback, and keeps the requests that it gets.
+
+A request that offers tools belongs to the agent's main loop, and uses up one step. A step is a reply's
+text, a call such as `call("bash", command="ls")`, or a list of calls to be made at once.
+"""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, NamedTuple
+
+from tests.support import model_apis
+
+
+class Call(NamedTuple):
+    name: str
+    input: Any
+
+
+def call(name, /, **arguments):
+    return Call(name, arguments)
+
+
+class Model(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.steps, self.requests = [], []
+        self._count = 0
+        self._lock = threading.Lock()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+    def heard(self, index=-1):
+        """Everything in one request, as text to search."""
+        return json.dumps(self.requests[index], ensure_ascii=False)
+
+    def answer(self, body):
+        with self._lock:
+            self._count += 1
+            number, step = self._count, "side reply"
+            if body.get("tools"):
+                self.requests.append(body)
+                step = self.steps.pop(0) if self.steps else "done"
+        if callable(step):
+            step = step(body)
+        if isinstance(step, str):
+            return model_apis.Reply(number, body.get("model"), step, [])
+        calls = step if isinstance(step, list) else [step]
+        numbered = [(f"call_{number}_{index}", *made) for index, made in enumerate(calls)]
+        return model_apis.Reply(number, body.get("model"), "", numbered)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        path = self.path.partition("?")[0]
+        api = next((api for suffix, api in model_apis.BY_PATH.items() if path.endswith(suffix)), None)
+        if api is None:
+            return self.send_error(404)
+        content_type, text = api(self.server.answer(body))
+        try:
+            self.send_response(200)
+            self.send_header("Content-Type", content_type)
+            self.send_header("Content-Length", str(len(text.encode())))
+            self.end_headers()
+            self.wfile.write(text.encode())
+        except ConnectionError:  # the agent aborted the request
+            pass
+
+    def log_message(self, *arguments):
+        pass

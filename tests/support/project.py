@@ -1,0 +1,162 @@
+"""A workspace with its own HOME, and the real `hookd` command to use in it."""
+
+import json
+import shlex
+import socket
+import subprocess
+import sys
+import textwrap
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from hookd_client import Client, ToolCall
+from hookd_client.wire import Wire
+from hookd_protocol import frames
+from tests.support.waiting import is_running, until
+
+HOOKD = [sys.executable, "-m", "hookd_client"]
+DENY = "echo no >&2; exit 2"
+
+# Ignores TERM, and has a child in a session of its own and a double-forked grandchild with no environment.
+STUBBORN_TREE = """
+trap '' TERM
+setsid sleep 300 & echo $! >> tree.tmp
+(setsid env -i sleep 300 & echo $! >> tree.tmp)
+sleep 300 & echo $! >> tree.tmp
+echo $$ >> tree.tmp; mv tree.tmp tree.pids
+wait
+"""
+
+
+def bash(command, session="s", **fields):
+    return ToolCall(session=session, tool="Bash", input={"command": command}, **fields)
+
+
+def replying(reply):
+    """A shell command that prints this JSON."""
+    return f"printf '%s' {shlex.quote(json.dumps(reply))}"
+
+
+def specific(**fields):
+    """A Claude Code hook that answers with this hookSpecificOutput."""
+    return replying({"hookSpecificOutput": fields})
+
+
+def toml(hooks, limits):
+    def value(item):
+        if isinstance(item, dict):
+            return "{" + ", ".join(f"{key} = {value(inner)}" for key, inner in item.items()) + "}"
+        return json.dumps(item, ensure_ascii=False)
+
+    def table(fields):
+        return "".join(f"{key} = {value(item)}\n" for key, item in fields.items())
+
+    return table(limits) + "".join("\n[[hook]]\n" + table({"on": "tool_call"} | hook) for hook in hooks)
+
+
+class Project:
+    def __init__(self, base, runtime):
+        self.base, self.runtime = base, runtime
+        self.home, self.root = base / "home", base / "project"
+        self.home.mkdir()
+        self.env = {
+            "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
+            "HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "HOOKD_RUNTIME_DIR": str(runtime),
+        }
+        self.git("init", "-q", "-b", "main", self.root, cwd=base)
+        self.cleanup = ExitStack()
+        self._client = self.client()
+
+    def git(self, *arguments, cwd=None):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        command = ["git", *identity, *arguments]
+        subprocess.run(command, cwd=cwd or self.root, env=self.env, check=True, capture_output=True)
+
+    def write(self, name, text, executable=False):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        if executable:
+            path.chmod(0o755)
+        return path
+
+    def configure(self, *hooks, trust=True, **limits):
+        """Each hook is a dict of its keys, or just its `run`. `on` is tool_call unless it says otherwise."""
+        tables = [hook if isinstance(hook, dict) else {"run": hook} for hook in hooks]
+        (self.root / "hookd.toml").write_text(toml(tables, limits))
+        if trust:
+            self.hookd("trust")
+
+    def hookd(self, *arguments, input="", cwd=None, env=None, code=0):
+        done = subprocess.run(
+            [*HOOKD, *map(str, arguments)],
+            input=input,
+            cwd=cwd or self.root,
+            env=self.env | (env or {}),
+            capture_output=True,
+            text=True,
+            errors="surrogateescape",
+        )
+        assert code is None or done.returncode == code, done.stderr
+        return done
+
+    def spawn(self, argv, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        process = subprocess.Popen(argv, **{"cwd": self.root, "env": self.env} | pipes | options)
+        self.cleanup.enter_context(process)
+        self.cleanup.callback(process.kill)
+        return process
+
+    def client(self, folder=None, env=None):
+        return self.cleanup.enter_context(Client(folder or self.root, env=self.env | (env or {})))
+
+    def send(self, event, **options):
+        return self._client.send(event, **options)
+
+    def raw(self):
+        """A connection that has said nothing yet."""
+        self.hookd("start")
+        return self.cleanup.enter_context(closing(_wire(self.status()["socket"])))
+
+    def hello(self):
+        return frames.encode(frames.Hello(frames.PROTOCOL, "test", self.env))
+
+    def status(self, **options):
+        return json.loads(self.hookd("status", "--json", code=None, **options).stdout)
+
+    def hook_status(self, name):
+        return next(hook for hook in self.status()["hooks"] if hook["name"] == name)
+
+    def recorded(self, name="seen.jsonl"):
+        """The payloads that a `cat >> seen.jsonl` hook was given."""
+        path = self.root / name
+        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+    def tree(self):
+        """The pids of STUBBORN_TREE, once all of it is running."""
+        path = self.root / "tree.pids"
+        until(path.exists)
+        pids = [int(line) for line in path.read_text().split()]
+        path.unlink()
+        return pids
+
+    def close(self):
+        self.cleanup.close()
+        for path in self.runtime.glob("*.sock"):
+            with suppress(OSError), closing(_wire(path)) as wire:
+                wire.send(self.hello() + frames.encode(frames.Shutdown()))
+                pid = wire.receive().pid
+                until(lambda pid=pid: not is_running(pid))
+
+
+def _wire(path):
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(20)
+    try:
+        connection.connect(str(path))
+    except OSError:
+        connection.close()
+        raise
+    return Wire(connection)
