@@ -1,0 +1,37 @@
+"""Send events to a workspace's hooks, and get their decisions back.
+
+    from hookd_client import Client, ToolCall
+
+    with Client() as hooks:
+        decision = hooks.send(ToolCall(session="s1", tool="Bash", input={"command": "ls"}))
+
+Under trio, use `hookd_client.for_trio.open_client`.
+"""
+
+from hookd_client.blocking import Client
+from hookd_protocol.events import (
+    BeforeAgentStart,
+    Compact,
+    Decision,
+    Event,
+    Input,
+    SessionEnd,
+    SessionStart,
+    Stop,
+    ToolCall,
+    ToolResult,
+)
+
+__all__ = [
+    "BeforeAgentStart",
+    "Client",
+    "Compact",
+    "Decision",
+    "Event",
+    "Input",
+    "SessionEnd",
+    "SessionStart",
+    "Stop",
+    "ToolCall",
+    "ToolResult",
+]

@@ -1,0 +1,3 @@
+from hookd_client.cli import main
+
+main(prog_name="hookd")

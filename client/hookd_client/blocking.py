@@ -1,0 +1,76 @@
+"""The blocking client."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from hookd_client import route
+from hookd_client.route import Route, Unanswered
+from hookd_client.wire import Wire
+from hookd_protocol import frames
+from hookd_protocol.events import AnyEvent, Decision
+
+
+class Client:
+    """One connection to the hooks of the workspace that `folder` is in. Use it from one thread at a time.
+
+    It connects at the first event, starts the daemon if need be, and reconnects when it must.
+    Hooks get `env`, which is this process's environment by default. `agent` names it in `hookd status`.
+    """
+
+    def __init__(
+        self,
+        folder: str | Path | None = None,
+        *,
+        env: Mapping[str, str] | None = None,
+        agent: str | None = None,
+    ) -> None:
+        self._route = Route(folder, env, agent)
+        self._wire: Wire | None = None
+
+    def send(self, event: AnyEvent, *, within: float | None = None) -> Decision:
+        """What the hooks decide. A failure is never raised: it comes back in the decision's notices.
+
+        A hook that has not finished after `within` seconds counts as failed.
+        """
+        try:
+            return route.decision_in(self.ask(frames.Request(0, event, within)))
+        except Unanswered as error:
+            return error.as_decision()
+
+    def ask(self, question: frames.Request | frames.AgentRequest) -> frames.DaemonFrame | None:
+        """The answer to a frame, or None if the workspace has no hooks. Raises Unanswered."""
+        data = route.encode(question)
+        for attempt in range(route.ATTEMPTS):
+            try:
+                return self._exchange(data)
+            except OSError as error:
+                self.close()
+                self._route.failed(error, attempt)
+            except Unanswered:
+                raise
+            except BaseException:
+                self.close()  # Ctrl-C: this aborts the hooks, and no later event gets their answer
+                raise
+        raise AssertionError("the last failure is raised")
+
+    def _exchange(self, data: bytes) -> frames.DaemonFrame | None:
+        if self._wire is None:
+            if (dialled := self._route.dial()) is None:
+                return None
+            connection, hello = dialled
+            self._wire = Wire(connection)
+            data = frames.encode(hello) + data
+        self._wire.send(data)
+        return route.check(self._wire.answer())
+
+    def close(self) -> None:
+        if self._wire:
+            self._wire.close()
+            self._wire = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

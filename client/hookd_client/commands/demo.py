@@ -1,0 +1,89 @@
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+
+import click
+import psutil
+
+from hookd_client import Client, Decision, ToolCall, ToolResult, control, status_view
+from hookd_client.terminal import Problem, say
+from hookd_protocol.disk.workspace import Workspace
+
+_HOOKS = {"guard": 'tools = "Bash"', "advice": 'tools = "Read"', "hang": 'tools = "WebFetch"\ntimeout = 1'}
+
+
+@click.command("demo")
+def command() -> None:
+    """Watch a real daemon run three example hooks. None of your settings is read or changed."""
+    with _scratch_workspace() as workspace, Client(workspace.folder, agent="demo") as client:
+        _step("A guard written for Claude Code judges two commands.")
+        for line in ("git status", "git reset --hard"):
+            _show(line, client.send(ToolCall(session="demo", tool="Bash", input={"command": line})))
+
+        _step("A hook adds context, which reaches the model with the call's result.")
+        read = {"file_path": str(workspace.folder / "poetry.lock")}
+        client.send(ToolCall(session="demo", call="1", tool="Read", input=read))
+        _show("read poetry.lock", client.send(ToolResult(session="demo", call="1", tool="Read", input=read)))
+
+        _step("A hook hangs, ignores TERM and has two children. Its timeout is 1 s.")
+        _show("fetch a page", client.send(ToolCall(session="demo", tool="WebFetch")))
+        _show_survivors(workspace.folder / "hang.pids")
+
+        _step("hookd status")
+        status_view.show(control.status(workspace))
+
+
+@contextmanager
+def _scratch_workspace() -> Iterator[Workspace]:
+    with tempfile.TemporaryDirectory(prefix="hookd-demo-") as scratch:
+        root = Path(scratch).resolve()
+        for variable in ("XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+            os.environ[variable] = str(root / "settings")
+        workspace = Workspace(root / "project")
+        workspace.folder.mkdir()
+        config = ""
+        for name, options in _HOOKS.items():
+            script = f"{name}.py"
+            (workspace.folder / script).write_bytes(
+                (files("hookd_client") / "examples" / script).read_bytes()
+            )
+            run = json.dumps([sys.executable, script], ensure_ascii=False)
+            config += f'[[hook]]\nrun = {run}\non = "tool_call"\n{options}\n'
+        workspace.config_path.write_text(config, "utf-8")
+        workspace.trust(config)
+        try:
+            yield workspace
+        finally:
+            control.stop(workspace)
+
+
+def _step(title: str) -> None:
+    click.secho(f"\n{title}", bold=True)
+
+
+def _show(action: str, decision: Decision) -> None:
+    verdict = click.style(decision.verdict, fg="red" if decision.verdict == "block" else "green")
+    click.echo(f"  {action:<18} {verdict}")
+    for label, texts in (
+        ("reason", [decision.reason]),
+        ("context", decision.context),
+        ("notice", decision.notices),
+    ):
+        for text in filter(None, texts):
+            say(f"    {label}: {text}")
+
+
+def _show_survivors(pid_file: Path) -> None:
+    pids = [int(pid) for pid in pid_file.read_text().split()]
+    for pid in pids:
+        try:
+            with suppress(psutil.NoSuchProcess):
+                psutil.Process(pid).wait(timeout=5)
+        except psutil.TimeoutExpired:
+            raise Problem(f"process {pid} survived") from None
+    say(f"    all {len(pids)} processes are gone: {', '.join(map(str, pids))}")

@@ -1,0 +1,35 @@
+from pathlib import Path
+
+import click
+
+from hookd_client import unix
+from hookd_client.terminal import say
+from hookd_protocol import addresses, build, jsontext
+from hookd_protocol.disk import workspace
+
+
+@click.command("start")
+@click.option("--for-plugin", is_flag=True, help="Print JSON, and start nothing where there is no config.")
+def command(for_plugin: bool) -> None:
+    """Start this workspace's daemon, unless it is running."""
+    found = workspace.find(Path.cwd())
+    if for_plugin:
+        click.echo(jsontext.dump_exactly(_directions(found)))
+        return
+    unix.connect_or_start(found.folder).close()
+    say(f"hookd is running for {found.folder}.")
+
+
+def _directions(found: workspace.Workspace) -> jsontext.JsonObject:
+    directions = {"build": build.current(), "workspace": str(found.folder)}
+    if not workspace.is_configured(found):
+        configs = [
+            addresses.user_config(),
+            *(above.config_path for above in workspace.at_and_above(Path.cwd())),
+        ]
+        return directions | {"watch": [str(path) for path in configs]}
+    try:
+        unix.connect_or_start(found.folder).close()
+    except OSError as error:
+        return directions | {"error": str(error)}
+    return directions | {"socket": str(addresses.socket_path(found.folder))}

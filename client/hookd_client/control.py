@@ -1,0 +1,65 @@
+"""Asking a workspace's daemon about itself, and telling it to stop. Neither starts one."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from hookd_client import route, unix
+from hookd_client.wire import Wire
+from hookd_protocol import addresses, build, frames
+from hookd_protocol.disk.workspace import Workspace
+from hookd_protocol.status import Status
+
+_STOP_LIMIT = 10  # seconds
+
+
+@contextmanager
+def _greeted(folder: Path) -> Iterator[tuple[Wire, frames.Welcome] | None]:
+    if (connection := unix.connect(folder)) is None:
+        yield None
+        return
+    with closing(Wire(connection)) as wire:
+        try:
+            wire.send(frames.encode(frames.Hello(frames.PROTOCOL, build.current(), {})))
+            welcome = route.check(wire.receive())
+        except TimeoutError:
+            raise TimeoutError(f"the daemon at {addresses.socket_path(folder)} does not answer") from None
+        except ConnectionError:
+            welcome = None  # it left just now
+        yield (wire, welcome) if isinstance(welcome, frames.Welcome) else None
+
+
+def status(workspace: Workspace) -> Status:
+    with _greeted(workspace.folder) as daemon, suppress(ConnectionError):
+        if daemon:
+            wire, _ = daemon
+            wire.send(frames.encode(frames.GetStatus(0)))
+            if isinstance(answer := wire.answer(), frames.StatusAnswer):
+                return answer.status
+    return Status(
+        running=False,
+        socket=str(addresses.socket_path(workspace.folder)),
+        workspace=str(workspace.folder),
+        trusted=workspace.record() is not None,
+    )
+
+
+def stop(workspace: Workspace) -> int | None:
+    """Returns once the daemon and its hooks are gone, with its pid. None if none was running."""
+    with _greeted(workspace.folder) as daemon:
+        if daemon is None:
+            return None
+        wire, welcome = daemon
+        wire.send(frames.encode(frames.Shutdown()))
+    deadline = time.monotonic() + _STOP_LIMIT
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(welcome.pid)
+        # Not `wait`: in a container with no init, nobody reaps a daemon.
+        while process.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"the daemon (pid {welcome.pid}) did not stop within {_STOP_LIMIT} s")
+            time.sleep(0.01)
+    return welcome.pid

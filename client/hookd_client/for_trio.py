@@ -1,0 +1,131 @@
+"""The trio client: many events at once on one connection. Cancelling a `send` aborts its hooks."""
+
+import itertools
+import math
+import socket
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import trio
+
+from hookd_client import route
+from hookd_client.route import Route, Unanswered
+from hookd_protocol import frames
+from hookd_protocol.events import AnyEvent, Decision
+from hookd_protocol.jsontext import FormatError
+
+_Answer = frames.DaemonFrame | OSError
+
+
+class _Connection:
+    def __init__(self, connection: socket.socket, hello: frames.Hello) -> None:
+        self.lost: OSError | None = None
+        self._patience = connection.gettimeout() or frames.PATIENCE
+        self._stream = trio.SocketStream(trio.socket.from_stdlib_socket(connection))
+        self._waiting: dict[int, trio.MemorySendChannel[_Answer]] = {}
+        self._last_heard = trio.current_time()
+        # One task does all the writing, so that a cancelled `send` cannot leave half a frame.
+        self._outbox, self._outgoing = trio.open_memory_channel[bytes](math.inf)
+        self._outbox.send_nowait(frames.encode(hello))
+
+    async def run(self) -> None:
+        async with self._stream, trio.open_nursery() as nursery:
+            nursery.start_soon(self._write)
+            with suppress(trio.BrokenResourceError, trio.ClosedResourceError, FormatError):
+                await self._read()
+            self._lose(ConnectionError("the connection was closed"))
+            nursery.cancel_scope.cancel()
+
+    async def _write(self) -> None:
+        with suppress(trio.BrokenResourceError, trio.ClosedResourceError):
+            async for data in self._outgoing:
+                await self._stream.send_all(data)
+
+    async def _read(self) -> None:
+        decoder = frames.daemon_frames()
+        async for data in self._stream:
+            self._last_heard, self._patience = trio.current_time(), frames.PATIENCE
+            decoder.feed(data)
+            for frame in decoder:
+                if isinstance(frame, frames.Welcome | frames.Working):
+                    continue
+                if frame.id is None:
+                    return
+                if inbox := self._waiting.pop(frame.id, None):
+                    inbox.send_nowait(frame)
+
+    def _lose(self, error: OSError) -> None:
+        self.lost = self.lost or error
+        self._stream.socket.close()
+        while self._waiting:
+            self._waiting.popitem()[1].send_nowait(self.lost)
+
+    async def ask(self, request_id: int, data: bytes) -> frames.DaemonFrame:
+        if self.lost:
+            raise self.lost
+        if not self._waiting:
+            self._last_heard = trio.current_time()
+        self._waiting[request_id], answers = trio.open_memory_channel[_Answer](1)
+        self._outbox.send_nowait(data)
+        try:
+            while True:
+                with trio.move_on_at(self._last_heard + self._patience):
+                    answer = await answers.receive()
+                    break
+                if trio.current_time() >= self._last_heard + self._patience:
+                    self._lose(TimeoutError())
+                    self._last_heard = math.inf
+        finally:
+            if self._waiting.pop(request_id, None):
+                self._outbox.send_nowait(frames.encode(frames.Cancel(request_id)))
+        if isinstance(answer, OSError):
+            raise answer
+        return answer
+
+
+class TrioClient:
+    """Made by `open_client`. Any number of tasks may use it at once."""
+
+    def __init__(self, way: Route, nursery: trio.Nursery) -> None:
+        self._route = way
+        self._nursery = nursery
+        self._connection: _Connection | None = None
+        self._dialling = trio.Lock()
+        self._ids = itertools.count()
+
+    async def send(self, event: AnyEvent, *, within: float | None = None) -> Decision:
+        """As `Client.send`."""
+        try:
+            return route.decision_in(await self._ask(frames.Request(next(self._ids), event, within)))
+        except Unanswered as error:
+            return error.as_decision()
+
+    async def _ask(self, request: frames.Request) -> frames.DaemonFrame | None:
+        data = route.encode(request)
+        for attempt in range(route.ATTEMPTS):
+            try:
+                connection = await self._connect()
+                return route.check(await connection.ask(request.id, data)) if connection else None
+            except OSError as error:
+                self._route.failed(error, attempt)
+        raise AssertionError("the last failure is raised")
+
+    async def _connect(self) -> _Connection | None:
+        async with self._dialling:
+            if self._connection is None or self._connection.lost:
+                dialled = await trio.to_thread.run_sync(self._route.dial, abandon_on_cancel=True)
+                self._connection = _Connection(*dialled) if dialled else None
+                if self._connection:
+                    self._nursery.start_soon(self._connection.run)
+            return self._connection
+
+
+@asynccontextmanager
+async def open_client(
+    folder: str | Path | None = None, *, env: Mapping[str, str] | None = None, agent: str | None = None
+) -> AsyncIterator[TrioClient]:
+    """The arguments are those of `Client`. Leaving the block aborts any hooks that are still running."""
+    async with trio.open_nursery() as nursery:
+        yield TrioClient(Route(folder, env, agent), nursery)
+        nursery.cancel_scope.cancel()

@@ -1,0 +1,245 @@
+// One connection to a workspace's hookd daemon, made again when it is lost.
+
+import { execFile, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { connect } from "node:net";
+
+const HOOKD = ["hookd"];
+const PROTOCOL = 1;
+const MAX_FRAME = 64 * 1024 * 1024;
+const TICK_MS = 500;
+const PATIENCE_TICKS = 8; // the daemon sends a frame every tick while it works
+const START_TICKS = 30;
+const RETRY_MS = 30_000;
+
+class Frozen extends Error {}
+class Refused extends Error {}
+
+/** Hooks' words are shown in a terminal, where they must stay text. @param {string} text */
+export function printable(text) {
+  return text.replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f]/g, (c) => `\\x${c.charCodeAt(0).toString(16).padStart(2, "0")}`);
+}
+
+/** @param {object} frame */
+function encode(frame) {
+  const body = Buffer.from(JSON.stringify(frame));
+  if (body.length > MAX_FRAME) throw new Refused("the event is over the limit of 64 MiB");
+  const header = Buffer.alloc(4);
+  header.writeUInt32BE(body.length);
+  return Buffer.concat([header, body]);
+}
+
+/** Frames over a pair of streams, with answers matched to questions by id. */
+class Connection {
+  /** @type {Error | undefined} */ lost;
+  /** @type {Map<number | undefined, {resolve: (frame: any) => void, reject: (error: Error) => void}>} */
+  #waiting = new Map();
+  /** @type {Buffer[]} */ #chunks = [];
+  #buffered = 0;
+  #needed = 4;
+  #ticksLeft = 0;
+  /** @type {NodeJS.Timeout | undefined} */ #watchdog;
+
+  /** @param {import("node:stream").Readable} input @param {import("node:stream").Writable} output */
+  constructor(input, output) {
+    this.input = input;
+    this.output = output;
+    input.on("data", (chunk) => this.#receive(chunk));
+    input.on("close", () => this.close(new Error("the connection was closed")));
+    for (const stream of [input, output]) {
+      stream.on("error", (error) => this.close(error));
+      // An idle connection must not keep a headless agent from exiting. While an answer is due, the
+      // watchdog's timer keeps the agent alive instead, or it would exit in mid-turn.
+      /** @type {any} */ (stream).unref?.();
+    }
+  }
+
+  /** @param {{id?: number, [key: string]: unknown}} frame @returns {Promise<any>} */
+  ask(frame, patience = PATIENCE_TICKS) {
+    return new Promise((resolve, reject) => {
+      if (this.lost) throw this.lost;
+      this.output.write(encode(frame));
+      this.#waiting.set(frame.id, { resolve, reject });
+      if (this.#watchdog) return;
+      // Ticks, not the clock: an agent that was suspended must not blame the daemon.
+      this.#ticksLeft = patience;
+      this.#watchdog = setInterval(() => {
+        if (--this.#ticksLeft < 0) this.close(new Frozen("it does not answer"));
+      }, TICK_MS);
+    });
+  }
+
+  /** @param {number} id */
+  cancel(id) {
+    const waiter = this.#take(id);
+    if (!waiter) return;
+    this.output.write(encode({ type: "cancel", id }));
+    waiter.resolve(undefined);
+  }
+
+  /** @param {Error} cause */
+  close(cause) {
+    this.lost ??= cause;
+    this.input.destroy();
+    this.output.destroy();
+    for (const id of [...this.#waiting.keys()]) this.#take(id)?.reject(this.lost);
+  }
+
+  /** @param {number | undefined} id */
+  #take(id) {
+    const waiter = this.#waiting.get(id);
+    this.#waiting.delete(id);
+    if (this.#waiting.size === 0) {
+      clearInterval(this.#watchdog);
+      this.#watchdog = undefined;
+    }
+    return waiter;
+  }
+
+  /** @param {Buffer} chunk */
+  #receive(chunk) {
+    this.#ticksLeft = PATIENCE_TICKS;
+    this.#chunks.push(chunk);
+    this.#buffered += chunk.length;
+    if (this.#buffered < this.#needed) return;
+    let data = Buffer.concat(this.#chunks);
+    try {
+      while (data.length >= (this.#needed = data.length < 4 ? 4 : 4 + data.readUInt32BE())) {
+        this.#dispatch(JSON.parse(data.toString("utf8", 4, this.#needed)));
+        data = data.subarray(this.#needed);
+      }
+    } catch (error) {
+      this.close(/** @type {Error} */ (error));
+    }
+    this.#chunks = [data];
+    this.#buffered = data.length;
+  }
+
+  /** @param {any} frame */
+  #dispatch(frame) {
+    if (frame.type === "working") return;
+    if (frame.type !== "error") this.#take(frame.id)?.resolve(frame);
+    else if (frame.id === null) throw new Error(frame.message);
+    else this.#take(frame.id)?.reject(new Refused(frame.message));
+  }
+}
+
+/** The way to a workspace's hooks: its shared daemon, a new one if that dies, or else a private one. */
+export class Link {
+  /** Globs of the tools that some hook requires. @type {string[]} */ requiredTools = [];
+  /** @type {Promise<Connection | undefined> | undefined} */ #connecting;
+  /** @type {Connection | undefined} */ #connection;
+  /** Where a config could appear, while there is none. @type {string[] | undefined} */ #watch;
+  /** @type {string | undefined} */ #whyPrivate;
+  /** @type {{error: Error, until: number} | undefined} */ #outage;
+  #nextId = 0;
+
+  /** @param {string} agent @param {string} folder */
+  constructor(agent, folder) {
+    this.agent = agent;
+    this.folder = folder;
+  }
+
+  /**
+   * The agent's reply to a payload: undefined if it was aborted, or if there are no hooks here.
+   * Throws if no hook could judge it.
+   * @param {object} payload @param {{signal?: AbortSignal, within?: number}} options
+   */
+  async ask(payload, { signal, within } = {}) {
+    if (signal?.aborted) return undefined;
+    const id = this.#nextId++;
+    const frame = { type: "agent_event", id, agent: this.agent, payload: JSON.stringify(payload), within };
+    let abort = () => {};
+    const aborted = new Promise((resolve) => {
+      abort = () => resolve(this.#connection?.cancel(id));
+    });
+    signal?.addEventListener("abort", abort);
+    try {
+      const asked = this.#persistently((connection) => (signal?.aborted ? undefined : connection.ask(frame)));
+      const answer = await Promise.race([asked, aborted]);
+      return answer?.reply ? JSON.parse(answer.reply) : undefined;
+    } finally {
+      signal?.removeEventListener("abort", abort);
+    }
+  }
+
+  /** Connect ahead of the first event. A failure is left for that event to report. */
+  async open() {
+    await this.#persistently(() => {}).catch(() => {});
+  }
+
+  /** Abort whatever is still running, for good. */
+  close() {
+    this.#outage = { error: new Refused("the session has ended"), until: Infinity };
+    this.#connecting?.then((connection) => connection?.close(new Refused("the session has ended")), () => {});
+  }
+
+  /** @param {(connection: Connection) => any} use */
+  async #persistently(use) {
+    for (let attempt = 0; ; attempt++) {
+      if (this.#outage && Date.now() < this.#outage.until) throw this.#outage.error;
+      const connecting = this.#connect();
+      try {
+        const connection = await connecting;
+        return connection && (await use(connection));
+      } catch (thrown) {
+        const error = /** @type {Error} */ (thrown);
+        if (error instanceof Refused) throw error;
+        if (this.#connecting === connecting) this.#connecting = undefined;
+        if (attempt > 0 || error instanceof Frozen) this.#whyPrivate ??= error.message;
+        if (attempt < 2) continue;
+        this.#outage = { error: new Error(this.#whyPrivate), until: Date.now() + RETRY_MS };
+        this.#whyPrivate = undefined;
+      }
+    }
+  }
+
+  #connect() {
+    if (this.#watch?.some((path) => existsSync(path))) this.#watch = this.#connecting = undefined;
+    return (this.#connecting ??= this.#dial());
+  }
+
+  async #dial() {
+    const directions = this.#whyPrivate ? {} : await this.#directions();
+    this.#watch = directions.watch;
+    if (this.#watch) return undefined;
+    this.#whyPrivate ??= directions.error;
+    const why = this.#whyPrivate;
+    const socket = why ? undefined : connect(directions.socket);
+    const connection = socket ? new Connection(socket, socket) : this.#startPrivate();
+    const hello = {
+      type: "hello",
+      protocol: PROTOCOL,
+      build: directions.build ?? "",
+      env: process.env,
+      folder: this.folder,
+      agent: this.agent,
+      warning: why && `the shared daemon cannot be used (${why}), so hooks run in a private one.`,
+    };
+    this.requiredTools = (await connection.ask(hello, why ? START_TICKS : PATIENCE_TICKS)).required_tools;
+    return (this.#connection = connection);
+  }
+
+  /** Finding the workspace and starting its daemon are hookd's business. @returns {Promise<any>} */
+  #directions() {
+    const options = { cwd: this.folder, timeout: 2 * START_TICKS * TICK_MS };
+    return new Promise((resolve, reject) => {
+      execFile(HOOKD[0], [...HOOKD.slice(1), "start", "--for-plugin"], options, (error, stdout, stderr) => {
+        if (error) reject(new Error(stderr.trim().split("\n").at(-1) || error.message));
+        else resolve(stdout);
+      });
+    }).then(JSON.parse);
+  }
+
+  #startPrivate() {
+    const daemon = spawn(HOOKD[0], [...HOOKD.slice(1), "serve", "--stdio"], {
+      cwd: this.folder,
+      stdio: ["pipe", "pipe", "ignore"],
+      detached: true, // so that session_end hooks can outlive the agent
+    });
+    daemon.unref();
+    const connection = new Connection(daemon.stdout, daemon.stdin);
+    daemon.on("error", (error) => connection.close(error));
+    return connection;
+  }
+}

@@ -1,0 +1,73 @@
+"""The way to a workspace's hooks: its shared daemon, a new one if that dies, or else a private one."""
+
+import os
+import socket
+from collections.abc import Mapping
+from pathlib import Path
+
+from hookd_client import unix
+from hookd_protocol import build, frames
+from hookd_protocol.disk import workspace
+from hookd_protocol.events import Decision
+
+ATTEMPTS = 3
+
+
+class Unanswered(Exception):
+    """No hook could judge this event. The message says why."""
+
+    def as_decision(self) -> Decision:
+        return Decision(notices=[f"hookd: no hook has judged this event: {self}."])
+
+
+class Route:
+    def __init__(self, folder: str | Path | None, env: Mapping[str, str] | None, agent: str | None) -> None:
+        self._folder = Path(folder or os.getcwd()).resolve()
+        self._env = dict(os.environ if env is None else env)
+        self._agent = agent
+        self._why_private: str | None = None
+
+    def dial(self) -> tuple[socket.socket, frames.Hello] | None:
+        """A connection and the greeting to open it with. None where there is nothing to run."""
+        found = workspace.find(self._folder)
+        if not workspace.is_configured(found):
+            return None
+        if self._why_private is None:
+            try:
+                return unix.connect_or_start(found.folder), self._hello(None)
+            except OSError as error:
+                self._why_private = str(error)
+        warning = f"the shared daemon cannot be used ({self._why_private}), so hooks run in a private one."
+        return unix.start_private(found.folder), self._hello(warning)
+
+    def _hello(self, warning: str | None) -> frames.Hello:
+        return frames.Hello(
+            frames.PROTOCOL, build.current(), self._env, str(self._folder), self._agent, warning
+        )
+
+    def failed(self, error: OSError, attempt: int) -> None:
+        """Note a lost connection. A daemon that died is worth starting again, but only once."""
+        cause = "it does not answer" if isinstance(error, TimeoutError) else error.strerror or str(error)
+        if attempt == ATTEMPTS - 1:
+            self._why_private = None
+            raise Unanswered(f"no daemon could be used ({cause})") from None
+        if attempt > 0 or isinstance(error, TimeoutError):
+            self._why_private = self._why_private or cause
+
+
+def encode(question: frames.Frame) -> bytes:
+    try:
+        return frames.encode(question)
+    except (ValueError, RecursionError) as error:
+        raise Unanswered(str(error)) from None
+
+
+def check(answer: frames.DaemonFrame) -> frames.DaemonFrame:
+    """A refused request would be refused by any daemon. A refused connection may not be."""
+    if isinstance(answer, frames.Refusal):
+        raise (ConnectionError if answer.id is None else Unanswered)(answer.message)
+    return answer
+
+
+def decision_in(answer: frames.DaemonFrame | None) -> Decision:
+    return answer.decision if isinstance(answer, frames.Answer) else Decision()

@@ -1,0 +1,31 @@
+"""From an event to a decision: select hooks, run them, merge what they say, and hold what must wait."""
+
+import trio
+
+from hookd_daemon.bridge import events
+from hookd_daemon.bridge.exchange import Caller, Exchange
+from hookd_daemon.bridge.sessions import Sessions
+from hookd_daemon.runner import Runner
+from hookd_daemon.settings import SettingsWatcher
+from hookd_protocol.events import AnyEvent, Decision, SessionEnd
+
+__all__ = ["Bridge", "Caller"]
+
+
+class Bridge:
+    def __init__(self, settings: SettingsWatcher, runner: Runner, nursery: trio.Nursery) -> None:
+        self._settings = settings
+        self._runner = runner
+        self._nursery = nursery
+        self._sessions = Sessions()
+
+    async def handle(self, event: AnyEvent, caller: Caller) -> Decision:
+        settings = self._settings.current()
+        self._runner.pool.places.total_tokens = settings.config.limits.max_running
+        session = self._sessions.get(event.session)
+        if event.tools is not None:
+            session.tools = event.tools
+        if isinstance(event, SessionEnd):
+            self._sessions.drop(event.session)
+        exchange = Exchange(settings, session, caller, self._runner, self._nursery)
+        return exchange.with_warnings(event, await events.decide(event, exchange))

@@ -1,0 +1,67 @@
+"""The briefing: what session_start hooks said, delivered once for as long as the conversation holds it."""
+
+from msgspec import structs
+
+from hookd_daemon.bridge.exchange import Exchange
+from hookd_daemon.bridge.jobs import Job, collect
+from hookd_daemon.bridge.merge import merge
+from hookd_daemon.bridge.sessions import Session
+from hookd_protocol.dialects import DIALECTS
+from hookd_protocol.events import Decision, Event, SessionStart
+from hookd_protocol.hook import Hook
+
+
+def make_due(session: Session, source: str) -> None:
+    session.source = source
+    session.delivered.clear()
+    session.briefing = {
+        name: job
+        for name, job in session.briefing.items()
+        if source == "compact" and not DIALECTS[job.hook.dialect].TRAITS.rebriefs
+    }
+
+
+def implied_start(event: Event, source: str) -> SessionStart:
+    return SessionStart(
+        session=event.session,
+        cwd=event.cwd,
+        agent=event.agent,
+        transcript=event.transcript,
+        tools=event.tools,
+        source=source,
+    )
+
+
+async def prepare(start: SessionStart, exchange: Exchange, briefed: bool | None = None) -> Decision:
+    """Run the hooks that have yet to speak. Returns what they have to tell the user."""
+    hooks = exchange.hooks_for(start)
+    briefing = exchange.session.briefing
+    fresh: list[Job] = []
+    for hook in hooks:
+        if briefed and not _is_about_this_start(hook):
+            exchange.session.delivered.add(hook.name)
+        elif hook.name not in briefing or briefing[hook.name].abandoned:
+            briefing[hook.name] = exchange.start(hook, start)
+            fresh.append(briefing[hook.name])
+    await collect([job for job in briefing.values() if not job.hook.background])
+    said = merge(start, [job.outcome for job in fresh if job.outcome and not job.hook.background])
+    return Decision(notices=said.notices, halt=said.halt)
+
+
+def _is_about_this_start(hook: Hook) -> bool:
+    """A hook that runs only on resume, say, had no part in the briefing that the conversation holds."""
+    return hook.sources is not None and "startup" not in hook.sources
+
+
+async def deliver(start: SessionStart, exchange: Exchange, briefed: bool | None = None) -> Decision:
+    session = exchange.session
+    if briefed is False:
+        session.delivered.clear()
+    decision = await prepare(start, exchange, briefed)
+    texts: list[str] = []
+    for hook in exchange.settings.config.hooks:
+        job = session.briefing.get(hook.name)
+        if job and job.outcome and not hook.background and hook.name not in session.delivered:
+            session.delivered.add(hook.name)
+            texts += job.outcome.decision.context
+    return structs.replace(decision, context=texts, briefing=bool(texts))

@@ -1,0 +1,148 @@
+"""What the daemon does for each kind of event."""
+
+from typing import assert_never
+
+import trio
+from msgspec import structs
+
+from hookd_daemon.bridge import briefing
+from hookd_daemon.bridge.exchange import Exchange
+from hookd_daemon.bridge.held import HeldContext
+from hookd_daemon.bridge.jobs import Job, wait_for
+from hookd_daemon.bridge.merge import merge
+from hookd_protocol.dialects import DIALECTS
+from hookd_protocol.events import (
+    AnyEvent,
+    BeforeAgentStart,
+    Compact,
+    Decision,
+    Input,
+    SessionEnd,
+    SessionStart,
+    Stop,
+    ToolCall,
+    ToolResult,
+)
+
+
+async def decide(event: AnyEvent, exchange: Exchange) -> Decision:
+    match event:
+        case SessionStart():
+            return await _session_start(event, exchange)
+        case Input():
+            return await _input(event, exchange)
+        case BeforeAgentStart():
+            return await _before_agent_start(event, exchange)
+        case ToolCall():
+            return await _tool_call(event, exchange)
+        case ToolResult():
+            return await _tool_result(event, exchange)
+        case Stop():
+            return await _stop(event, exchange)
+        case Compact():
+            briefing.make_due(exchange.session, "compact")
+            return _without_context(await exchange.judge(event))
+        case SessionEnd():
+            return await _session_end(event, exchange)
+    assert_never(event)
+
+
+def _without_context(decision: Decision) -> Decision:
+    return structs.replace(decision, context=[])
+
+
+async def _session_start(event: SessionStart, exchange: Exchange) -> Decision:
+    if event.subagent:
+        return await exchange.judge(event)
+    briefing.make_due(exchange.session, event.source)
+    if event.name in exchange.caller.abilities.context_at:
+        return await briefing.deliver(event, exchange)
+    return await briefing.prepare(event, exchange)
+
+
+def _can_refuse(job: Job) -> bool:
+    return DIALECTS[job.hook.dialect].TRAITS.refuses_prompts
+
+
+async def _input(event: Input, exchange: Exchange) -> Decision:
+    if event.mid_run:
+        return _without_context(await exchange.judge(event))
+    session = exchange.session
+    session.stop_rounds.clear()
+    session.drop_hints()
+    session.hints = exchange.start_all(event)
+    try:
+        decision = merge(event, await wait_for([job for job in session.hints if _can_refuse(job)]))
+    except trio.Cancelled:
+        session.drop_hints()
+        raise
+    if decision.verdict == "block":
+        session.drop_hints()
+    return _without_context(decision)
+
+
+async def _before_agent_start(event: BeforeAgentStart, exchange: Exchange) -> Decision:
+    session = exchange.session
+    session.stop_rounds.clear()
+    session.held = HeldContext()
+    hints, session.hints = session.hints, []
+    own = exchange.start_all(event)
+    try:
+        brief = await briefing.deliver(briefing.implied_start(event, session.source), exchange, event.briefed)
+        hinted = [text for outcome in await wait_for(hints) for text in outcome.decision.context]
+        decision = merge(event, await wait_for(own))
+    finally:
+        for job in (*hints, *own):
+            job.cancel()
+    return structs.replace(
+        decision,
+        context=[*brief.context, *hinted, *decision.context],
+        notices=brief.notices + decision.notices,
+        briefing=brief.briefing,
+    )
+
+
+async def _tool_call(event: ToolCall, exchange: Exchange) -> Decision:
+    decision = await exchange.judge(event)
+    if decision.verdict == "block" or event.name in exchange.caller.abilities.context_at:
+        return decision
+    exchange.session.held.hold(event, decision.context, decision.input)
+    return _without_context(decision)
+
+
+async def _tool_result(event: ToolResult, exchange: Exchange) -> Decision:
+    held = exchange.session.held
+    if not event.parent:
+        earlier = held.release(event)
+        decision = await exchange.judge(event)
+        return structs.replace(decision, context=earlier + decision.context)
+    decision = await exchange.judge(event)
+    held.hold_for_parent(event, [*filter(None, [decision.reason]), *decision.context])
+    return structs.replace(decision, verdict="pass", reason="", context=[])
+
+
+async def _stop(event: Stop, exchange: Exchange) -> Decision:
+    session, limit = exchange.session, exchange.settings.config.limits.max_stop_rounds
+    await wait_for(
+        [job for job in session.background if DIALECTS[job.hook.dialect].TRAITS.stop_awaits_background]
+    )
+    # The agent's own count matters when the daemon was restarted in mid-turn.
+    rounds = max(session.stop_rounds.pop(event.subagent, 0), event.round)
+    decision = await exchange.judge(structs.replace(event, round=rounds))
+    if decision.verdict != "block":
+        return decision
+    if rounds < limit:
+        session.stop_rounds[event.subagent] = rounds + 1
+        return decision
+    notice = (
+        f"hookd: stop hooks have kept this turn going {rounds} times (max_stop_rounds), so it ends here. "
+        f"Their last reason: {decision.reason}"
+    )
+    return structs.replace(decision, verdict="pass", reason="", notices=[*decision.notices, notice])
+
+
+async def _session_end(event: SessionEnd, exchange: Exchange) -> Decision:
+    jobs = exchange.start_all(event)
+    with trio.move_on_at(exchange.caller.deadline):
+        return _without_context(merge(event, await wait_for(jobs)))
+    return Decision()

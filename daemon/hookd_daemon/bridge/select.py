@@ -1,0 +1,42 @@
+"""Which hooks an event is for."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from hookd_protocol import matchers
+from hookd_protocol.dialects import DIALECTS
+from hookd_protocol.events import Event, Input, SessionStart, Stop, ToolEvent
+from hookd_protocol.hook import Hook
+
+
+def trigger_of(event: Event) -> str:
+    if event.subagent and isinstance(event, SessionStart | Stop):
+        return "subagent_stop" if isinstance(event, Stop) else "subagent_start"
+    return event.name
+
+
+def select(hooks: Iterable[Hook], event: Event, tools: list[str] | None) -> list[Hook]:
+    trigger = trigger_of(event)
+    return [hook for hook in hooks if trigger in hook.on and _is_for(hook, event) and _has_tool(hook, tools)]
+
+
+def _is_for(hook: Hook, event: Event) -> bool:
+    traits = DIALECTS[hook.dialect].TRAITS
+    if trigger_of(event) not in traits.triggers:
+        return False
+    if hook.agents and event.agent and event.agent not in hook.agents:
+        return False
+    match event:
+        case ToolEvent():
+            return matchers.matches(hook.tools, event.tool)
+        case SessionStart():
+            return not hook.sources or event.source in hook.sources
+        case Input(mid_run=True):
+            return traits.refuses_prompts
+    return True
+
+
+def _has_tool(hook: Hook, tools: list[str] | None) -> bool:
+    if hook.requires_tool is None or tools is None:
+        return True
+    return any(fnmatchcase(tool, hook.requires_tool) for tool in tools)

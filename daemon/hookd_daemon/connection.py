@@ -1,0 +1,172 @@
+"""One client: frames in, frames out. A cancel frame and a closed connection are the same cancellation."""
+
+import math
+import os
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import trio
+
+from hookd_daemon.bridge import Caller
+from hookd_daemon.settings import ignored_configs
+from hookd_daemon.unix import Peer
+from hookd_protocol import frames, jsontext
+from hookd_protocol.agents import AGENTS
+from hookd_protocol.agents.base import Abilities
+from hookd_protocol.jsontext import FormatError, JsonObject
+from hookd_protocol.status import ConnectedAgent
+
+if TYPE_CHECKING:
+    from hookd_daemon.server import Server
+
+MAX_OPEN_REQUESTS = 1024
+
+_Question = frames.Request | frames.AgentRequest | frames.GetStatus
+
+
+class Connection:
+    def __init__(self, server: "Server", peer: Peer) -> None:
+        self._server = server
+        self._peer = peer
+        self._hello: frames.Hello | None = None
+        self._warnings: tuple[str, ...] = ()
+        self._open: dict[int, trio.CancelScope] = {}
+        self._sending = trio.StrictFIFOLock()
+        self._scope = trio.CancelScope()
+        self._closing = False
+        self._beating = False
+        self._opened = time.monotonic()
+        self._events = 0
+
+    async def serve(self) -> None:
+        async with self._peer.stream:
+            with self._scope:
+                async with trio.open_nursery() as nursery:
+                    await self._receive(nursery)
+                    self._scope.cancel()
+
+    def close_when_answered(self, limit: float) -> None:
+        self._closing = True
+        self._scope.deadline = trio.current_time() + (limit if self._open else 0)
+
+    def describe(self) -> ConnectedAgent | None:
+        if not self._hello or not (self._hello.agent or self._events):
+            return None
+        return ConnectedAgent(
+            name=self._hello.agent or "client",
+            pid=self._peer.pid,
+            events=self._events,
+            seconds=round(time.monotonic() - self._opened, 1),
+        )
+
+    async def _receive(self, nursery: trio.Nursery) -> None:
+        decoder = frames.client_frames()
+        try:
+            async for data in self._peer.stream:
+                decoder.feed(data)
+                await self._take_frames(decoder, nursery)
+        except FormatError as error:
+            await self._send(frames.Refusal(None, str(error)))
+        except trio.BrokenResourceError:
+            pass
+
+    async def _take_frames(self, decoder: frames.Decoder[frames.ClientFrame], nursery: trio.Nursery) -> None:
+        while True:
+            try:
+                for frame in decoder:
+                    await self._take(frame, nursery)
+                return
+            except frames.BadFrame as error:
+                if error.request_id is None:
+                    raise
+                await self._send(frames.Refusal(error.request_id, str(error)))
+
+    async def _take(self, frame: frames.ClientFrame, nursery: trio.Nursery) -> None:
+        if isinstance(frame, frames.Hello):
+            await self._greet(frame)
+        elif isinstance(frame, frames.Shutdown):
+            self._server.stop()
+        elif self._hello is None:
+            raise FormatError("a connection opens with a hello frame")
+        elif isinstance(frame, frames.Cancel):
+            if scope := self._open.get(frame.id):
+                scope.cancel()
+        elif frame.id in self._open:
+            raise FormatError(f"request {frame.id} is already open")
+        elif len(self._open) >= MAX_OPEN_REQUESTS:
+            await self._send(frames.Refusal(frame.id, f"over the limit of {MAX_OPEN_REQUESTS} open requests"))
+        else:
+            self._open[frame.id] = trio.CancelScope()
+            nursery.start_soon(self._answer, frame, self._hello)
+            if not self._beating:
+                self._beating = True
+                nursery.start_soon(self._beat)
+
+    async def _greet(self, hello: frames.Hello) -> None:
+        if hello.protocol != frames.PROTOCOL:
+            raise FormatError(f"this daemon speaks protocol {frames.PROTOCOL}, not {hello.protocol}")
+        server = self._server
+        self._hello = hello
+        self._warnings = ignored_configs(Path(hello.folder), server.workspace) if hello.folder else ()
+        self._warnings += (hello.warning,) if hello.warning else ()
+        required = [
+            hook.requires_tool for hook in server.settings.current().config.hooks if hook.requires_tool
+        ]
+        await self._send(
+            frames.Welcome(frames.PROTOCOL, server.build, os.getpid(), str(server.workspace), required)
+        )
+
+    async def _beat(self) -> None:
+        """Lets the client tell a slow hook from a frozen daemon."""
+        await trio.sleep(frames.HEARTBEAT)
+        while self._open:
+            await self._send(frames.Working())
+            await trio.sleep(frames.HEARTBEAT)
+        self._beating = False
+
+    async def _answer(self, question: _Question, hello: frames.Hello) -> None:
+        answer: frames.Frame | None = None
+        with self._open[question.id]:
+            try:
+                answer = await self._consider(question, hello)
+            except FormatError as error:
+                answer = frames.Refusal(question.id, str(error))
+            except Exception as error:
+                # A bug that one event meets must not take every other agent's guards down.
+                traceback.print_exc()
+                answer = frames.Refusal(question.id, f"the daemon failed: {error!r}")
+        # Outside the request's scope, because a cancel must not leave half a frame on the wire.
+        if answer:
+            try:
+                await self._send(answer)
+            except FormatError as error:
+                await self._send(frames.Refusal(question.id, str(error)))
+        del self._open[question.id]
+        if self._closing and not self._open:
+            self._scope.cancel()
+
+    async def _consider(self, question: _Question, hello: frames.Hello) -> frames.Frame:
+        if isinstance(question, frames.GetStatus):
+            return frames.StatusAnswer(question.id, self._server.status())
+        self._events += 1
+        bridge = self._server.bridge
+        deadline = math.inf if question.within is None else trio.current_time() + question.within
+        if isinstance(question, frames.Request):
+            caller = Caller(hello.env, Abilities(), deadline, self._warnings)
+            return frames.Answer(question.id, await bridge.handle(question.event, caller))
+        if question.agent not in AGENTS:
+            raise FormatError(f"unknown agent {question.agent!r}; use one of {', '.join(AGENTS)}")
+        agent = AGENTS[question.agent]
+        caller = Caller(hello.env, agent.ABILITIES, deadline, self._warnings)
+        events = agent.events(question.name, jsontext.load(question.payload, JsonObject), hello.env)
+        reply = agent.reply([(event, await bridge.handle(event, caller)) for event in events])
+        return frames.AgentAnswer(question.id, "" if reply is None else jsontext.dump(reply))
+
+    async def _send(self, frame: frames.Frame) -> None:
+        data = frames.encode(frame)
+        with suppress(trio.BrokenResourceError):  # the reading side will see that the client has gone
+            async with self._sending:
+                await self._peer.stream.send_all(data)

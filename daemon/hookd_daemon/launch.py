@@ -1,0 +1,51 @@
+"""How a hook is started: its argv, environment and folder."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from hookd_protocol.dialects import DIALECTS
+from hookd_protocol.hook import Hook
+
+# The hooks that a process descends from, one a line. An agent that a hook starts hands it back to us.
+_ANCESTRY = "HOOKD_INSIDE"
+
+
+class Launch(NamedTuple):
+    argv: tuple[str, ...]
+    env: dict[str, str]
+    cwd: str
+
+    def find(self, program: str) -> str | None:
+        """Where the hook's own PATH leads. The daemon's PATH plays no part."""
+        if "/" in program:
+            return os.path.join(self.cwd, program)
+        paths = (os.path.join(self.cwd, folder, program) for folder in os.get_exec_path(self.env))
+        return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
+
+
+def launch_for(hook: Hook, client_env: Mapping[str, str], workspace: str) -> Launch:
+    cwd = os.path.normpath(os.path.join(workspace, hook.cwd or ""))
+    env = {**client_env, **DIALECTS[hook.dialect].variables(workspace), "PWD": cwd, **hook.env}
+    env[_ANCESTRY] = client_env.get(_ANCESTRY, "") + _lineage(hook, workspace)
+    launch = Launch((), env, cwd)
+    if not isinstance(hook.run, str):
+        return launch._replace(argv=hook.run)
+    if bash := launch.find("bash") or shutil.which("bash", path=os.defpath):
+        # Over ssh, bash reads ~/.bashrc even for -c, and a greeting there would spoil every reply.
+        return launch._replace(argv=(bash, "--norc", "-c", hook.run))
+    return launch._replace(argv=("/bin/sh", "-c", hook.run))
+
+
+def is_nested(client_env: Mapping[str, str]) -> bool:
+    return _ANCESTRY in client_env
+
+
+def is_inside(hook: Hook, client_env: Mapping[str, str], workspace: str) -> bool:
+    """Whether this very hook started the client, so that running it again might never end."""
+    return _lineage(hook, workspace) in client_env.get(_ANCESTRY, "").splitlines(keepends=True)
+
+
+def _lineage(hook: Hook, workspace: str) -> str:
+    return f"{workspace!a} {hook.name!a}\n"

@@ -1,0 +1,122 @@
+"""The daemon's life: listen, serve, and leave when idle or told to."""
+
+import math
+import os
+import signal
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+
+import trio
+
+from hookd_daemon import unix
+from hookd_daemon.bridge import Bridge
+from hookd_daemon.connection import Connection
+from hookd_daemon.pool import open_pool
+from hookd_daemon.runner import Runner
+from hookd_daemon.settings import SettingsWatcher
+from hookd_protocol import addresses, build
+from hookd_protocol.status import Status
+
+_FAREWELL = 0.5  # seconds that clients get to take their last answers
+
+
+class CannotServe(Exception):
+    pass
+
+
+class Server:
+    def __init__(self, workspace: Path, runner: Runner, nursery: trio.Nursery) -> None:
+        self.workspace = workspace
+        self.build = build.current()
+        self.settings = SettingsWatcher(workspace)
+        self.bridge = Bridge(self.settings, runner, nursery)
+        self._runner = runner
+        self._nursery = nursery
+        self._connections: set[Connection] = set()
+        self._started = time.monotonic()
+        self._listening = trio.CancelScope()
+
+    async def listen(self, listener: unix.Listener) -> None:
+        with closing(listener), self._listening:
+            self._restart_idle_clock()
+            while True:
+                self._nursery.start_soon(self._serve, self._admit(await listener.accept()))
+
+    async def serve_only(self, peer: unix.Peer) -> None:
+        await self._serve(self._admit(peer))
+
+    def _admit(self, peer: unix.Peer) -> Connection:
+        connection = Connection(self, peer)
+        self._connections.add(connection)
+        self._restart_idle_clock()
+        return connection
+
+    async def _serve(self, connection: Connection) -> None:
+        try:
+            await connection.serve()
+        finally:
+            self._connections.remove(connection)
+            self._restart_idle_clock()
+
+    def _restart_idle_clock(self) -> None:
+        idle_exit = math.inf if self._connections else self.settings.current().config.limits.idle_exit
+        self._listening.deadline = trio.current_time() + idle_exit
+
+    def stop(self) -> None:
+        """End every hook now. Those who wait for one are answered as for any hook that failed."""
+        self._listening.cancel()
+        self._runner.stop()
+        for connection in self._connections:
+            connection.close_when_answered(_FAREWELL)
+
+    async def stop_on_signal(self) -> None:
+        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+            async for _ in signals:
+                self.stop()
+
+    def status(self) -> Status:
+        settings, activity = self.settings.current(), self._runner.activity
+        return Status(
+            running=True,
+            pid=os.getpid(),
+            build=self.build,
+            uptime=round(time.monotonic() - self._started, 1),
+            socket=str(addresses.socket_path(self.workspace)),
+            workspace=str(self.workspace),
+            trusted=settings.trusted,
+            notices=list(settings.warnings),
+            agents=[agent for connection in self._connections if (agent := connection.describe())],
+            active=activity.active(),
+            hooks=[activity.summary(hook) for hook in settings.config.hooks],
+        )
+
+
+@asynccontextmanager
+async def _open_server(workspace: Path) -> AsyncIterator[Server]:
+    async with trio.open_nursery() as watchers:
+        # The inner nursery waits for session_end and background hooks, and the pool for their processes.
+        async with open_pool() as pool, trio.open_nursery() as work:
+            server = Server(workspace, Runner(workspace, pool), work)
+            watchers.start_soon(server.stop_on_signal)
+            yield server
+        watchers.cancel_scope.cancel()
+
+
+async def serve_socket(workspace: Path, on_ready: Callable[[Path], None]) -> None:
+    path = addresses.socket_path(workspace)
+    try:
+        listener = unix.Listener(path)
+    except unix.AlreadyServed:
+        raise CannotServe(f"a daemon already serves {workspace}") from None
+    except OSError as error:
+        raise CannotServe(f"cannot listen on {path}: {error.strerror or error}") from None
+    async with _open_server(workspace) as server:
+        on_ready(path)
+        await server.listen(listener)
+
+
+async def serve_stdio(workspace: Path) -> None:
+    async with _open_server(workspace) as server:
+        await server.serve_only(unix.stdio_peer())

@@ -1,0 +1,82 @@
+import json
+
+from hookd_protocol import jsontext
+from tests.support.project import DENY, HOOKD, bash
+from tests.support.waiting import is_running
+
+LINE = jsontext.dump(bash("ls")) + "\n"
+
+
+def test_start_status_and_stop(project):
+    assert json.loads(project.hookd("status", "--json", code=3).stdout)["running"] is False
+    assert "not running" in project.hookd("status", code=3).stdout
+    project.hookd("start")
+    status = project.status()
+    project.hookd("start")
+    assert project.status()["pid"] == status["pid"]
+    assert status["workspace"] == str(project.root)
+    project.hookd("stop")
+    assert not is_running(status["pid"])
+    assert "No daemon" in project.hookd("stop").stdout
+
+
+def test_status_shows_figures_and_keeps_users_text_as_text(project):
+    project.configure(
+        {"run": DENY, "name": "guard"}, {"run": r"printf '\033[2J[bold]x' >&2; exit 1", "name": "[red]y"}
+    )
+    project.hookd("send", input=LINE * 3)
+    table = project.hookd("status").stdout
+    rows = {line.split()[0]: line.split()[3:6] for line in table.splitlines() if "tool_call" in line}
+    assert rows == {"guard": ["3", "3", "0"], "[red]y": ["3", "0", "3"]}
+    assert r"\x1b[2J[bold]x" in table
+    guard = project.hook_status("guard")
+    assert 0 < guard["p50_ms"] <= guard["p99_ms"]
+
+
+def test_send_answers_every_line_in_order(project):
+    project.configure(DENY)
+    lines = "\ufeff" + LINE.replace("\n", "\r\n") + "\n" + "oops\n" + '{"event": "stop"}\n' + LINE.strip()
+    done = project.hookd("send", input=lines)
+    decisions = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [decision["verdict"] for decision in decisions] == ["block", "pass", "pass", "block"]
+    assert "line 3 is not an Event" in decisions[1]["notices"][0]
+    assert "`session`" in decisions[2]["notices"][0]
+    assert done.stderr == ""
+
+
+def test_send_refuses_an_oversized_line_and_goes_on(project):
+    project.configure(DENY)
+    refused, judged = map(
+        json.loads, project.hookd("send", input="x" * (65 << 20) + "\n" + LINE).stdout.splitlines()
+    )
+    assert ("64 MiB" in refused["notices"][0], judged["verdict"]) == (True, "block")
+
+
+def test_send_flushes_and_reconnects(project):
+    project.configure(DENY)
+    sender = project.spawn([*HOOKD, "send"])
+    for _ in range(2):
+        sender.stdin.write(LINE.encode())
+        sender.stdin.flush()
+        decision = json.loads(sender.stdout.readline())
+        assert (decision["verdict"], decision["notices"]) == ("block", [])
+        project.hookd("stop")
+
+
+def test_with_no_config_no_daemon_starts(project):
+    assert json.loads(project.hookd("send", input=LINE).stdout)["verdict"] == "pass"
+    assert not project.status()["running"]
+
+
+def test_the_demo_shows_the_real_thing_and_leaves_no_trace(project):
+    shown = project.hookd("demo").stdout
+    for expected in (
+        "reason: git reset --hard",
+        "context: This file",
+        "timed out",
+        "all 3 processes are gone",
+        "p99",
+    ):
+        assert expected in shown
+    assert list(project.home.iterdir()) == []
+    assert list(project.runtime.glob("*.sock")) == []
