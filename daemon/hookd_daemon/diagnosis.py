@@ -45,7 +45,7 @@ async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None
 
 async def _syntax_error(hook: Hook, commands: list[list[str]], launch: Launch, exit: Exit) -> str | None:
     """A shell also exits 2 for a script that it cannot parse. Asked only to parse, it says the same."""
-    check = [launch.argv[0], "-n", *launch.argv[1:]] if isinstance(hook.run, str) else None
+    check = [*launch.argv[:-2], "-n", "-c", hook.run] if isinstance(hook.run, str) else None
     if len(commands) == 1:
         program, *arguments = commands[0]
         if _SHELL.fullmatch(os.path.basename(program)):
