@@ -6,7 +6,7 @@ from typing import Self
 
 from hookd_client import route
 from hookd_client.route import Route, Unanswered
-from hookd_client.wire import Wire
+from hookd_client.wire import Watch, Wire
 from hookd_protocol import frames
 from hookd_protocol.events import AnyEvent, Decision
 
@@ -24,7 +24,9 @@ class Client:
         *,
         env: Mapping[str, str] | None = None,
         agent: str | None = None,
+        watch: Watch | None = None,
     ) -> None:
+        self._watch = watch
         self._route = Route(folder, env, agent)
         self._wire: Wire | None = None
 
@@ -59,7 +61,7 @@ class Client:
             if (dialled := self._route.dial()) is None:
                 return None
             connection, hello = dialled
-            self._wire = Wire(connection)
+            self._wire = Wire(connection, self._watch)
             data = frames.encode(hello) + data
         self._wire.send(data)
         return route.check(self._wire.answer())

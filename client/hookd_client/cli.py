@@ -8,7 +8,19 @@ import click
 from hookd_client.terminal import Problem
 from hookd_protocol.build import VERSION
 
-COMMANDS = ("demo", "trust", "untrust", "install", "uninstall", "status", "send", "start", "stop", "serve")
+COMMANDS = (
+    "demo",
+    "init",
+    "trust",
+    "untrust",
+    "install",
+    "uninstall",
+    "status",
+    "send",
+    "start",
+    "stop",
+    "serve",
+)
 
 
 class _Commands(click.Group):

@@ -16,9 +16,20 @@ from hookd_protocol.status import Status
 _STOP_LIMIT = 10  # seconds
 
 
+class Frozen(TimeoutError):
+    def __init__(self, pid: int) -> None:
+        super().__init__(f"The daemon (pid {pid}) does not answer. `hookd stop` ends it.")
+        self.pid = pid
+
+
 @contextmanager
 def _greeted(folder: Path) -> Iterator[tuple[Wire, frames.Welcome] | None]:
-    if (connection := unix.connect(folder)) is None:
+    connection = None
+    with suppress(
+        FileExistsError, NotADirectoryError, PermissionError
+    ):  # then no daemon listens there either
+        connection = unix.connect(folder)
+    if connection is None:
         yield None
         return
     with closing(Wire(connection)) as wire:
@@ -26,7 +37,7 @@ def _greeted(folder: Path) -> Iterator[tuple[Wire, frames.Welcome] | None]:
             wire.send(frames.encode(frames.Hello(frames.PROTOCOL, build.current(), {})))
             welcome = route.check(wire.receive())
         except TimeoutError:
-            raise TimeoutError(f"the daemon at {addresses.socket_path(folder)} does not answer") from None
+            raise Frozen(unix.peer_pid(connection)) from None
         except ConnectionError:
             welcome = None  # it left just now
         yield (wire, welcome) if isinstance(welcome, frames.Welcome) else None
@@ -49,17 +60,21 @@ def status(workspace: Workspace) -> Status:
 
 def stop(workspace: Workspace) -> int | None:
     """Returns once the daemon and its hooks are gone, with its pid. None if none was running."""
-    with _greeted(workspace.folder) as daemon:
-        if daemon is None:
-            return None
-        wire, welcome = daemon
-        wire.send(frames.encode(frames.Shutdown()))
+    try:
+        with _greeted(workspace.folder) as daemon:
+            if daemon is None:
+                return None
+            wire, pid = daemon[0], daemon[1].pid
+            wire.send(frames.encode(frames.Shutdown()))
+    except Frozen as frozen:
+        pid = frozen.pid
+        psutil.Process(pid).kill()  # its keepers end the hooks
     deadline = time.monotonic() + _STOP_LIMIT
     with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(welcome.pid)
+        process = psutil.Process(pid)
         # Not `wait`: in a container with no init, nobody reaps a daemon.
         while process.status() != psutil.STATUS_ZOMBIE:
             if time.monotonic() > deadline:
-                raise TimeoutError(f"the daemon (pid {welcome.pid}) did not stop within {_STOP_LIMIT} s")
+                raise TimeoutError(f"the daemon (pid {pid}) did not stop within {_STOP_LIMIT} s")
             time.sleep(0.01)
-    return welcome.pid
+    return pid

@@ -41,9 +41,8 @@ class Route:
         return unix.start_private(found.folder), self._hello(warning)
 
     def _hello(self, warning: str | None) -> frames.Hello:
-        return frames.Hello(
-            frames.PROTOCOL, build.current(), self._env, str(self._folder), self._agent, warning
-        )
+        folder, umask = str(self._folder), unix.umask()
+        return frames.Hello(frames.PROTOCOL, build.current(), self._env, folder, self._agent, umask, warning)
 
     def failed(self, error: OSError, attempt: int) -> None:
         """Note a lost connection. A daemon that died is worth starting again, but only once."""

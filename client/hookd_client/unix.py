@@ -1,6 +1,7 @@
 """The transport on Unix: reaching a daemon's socket, and starting a daemon."""
 
 import os
+import select
 import socket
 import subprocess
 import sys
@@ -17,6 +18,12 @@ def daemon_command(workspace: Path, *options: str) -> list[str]:
     return [sys.executable, "-P", "-m", "hookd_daemon", *options, str(workspace)]
 
 
+def umask() -> int:
+    mask = os.umask(0o077)  # the only way to read it; meanwhile other threads err on the private side
+    os.umask(mask)
+    return mask
+
+
 def connect(workspace: Path) -> socket.socket | None:
     """A connection to the workspace's daemon, or None if none is running."""
     path = addresses.socket_path(workspace)
@@ -31,6 +38,14 @@ def connect(workspace: Path) -> socket.socket | None:
             return None
         raise
     return connection
+
+
+def peer_pid(connection: socket.socket) -> int:
+    if sys.platform == "linux":
+        credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        return int.from_bytes(credentials[:4], sys.byteorder)
+    else:
+        return connection.getsockopt(0, 2)  # SOL_LOCAL, LOCAL_PEERPID
 
 
 def connect_or_start(workspace: Path) -> socket.socket:
@@ -60,7 +75,7 @@ def _start(workspace: Path) -> str:
         )
     except subprocess.TimeoutExpired:
         return f"the daemon did not start within {_START_LIMIT} s"
-    return started.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    return started.stderr.decode(errors="replace").strip("+-| \n").rpartition("\n")[2].lstrip("| ")
 
 
 def start_private(workspace: Path) -> socket.socket:
@@ -71,3 +86,21 @@ def start_private(workspace: Path) -> socket.socket:
         subprocess.run(command, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=subprocess.DEVNULL)
     ours.settimeout(_START_LIMIT)
     return ours
+
+
+class AgentWatch:
+    """Notices that the agent which ran this process has died or given up, though it sent no signal."""
+
+    def __init__(self) -> None:
+        self._parent = os.getppid()
+
+    def __call__(self, connection: socket.socket) -> None:
+        """Returns when the connection has data. Exits, which closes it, if nobody wants the answer."""
+        poll = select.poll()
+        poll.register(connection, select.POLLIN)
+        poll.register(1, 0)  # errors are always reported, and the reader's death is one
+        ready = dict(poll.poll((connection.gettimeout() or 0) * 1000))
+        if 1 in ready or os.getppid() != self._parent:
+            raise SystemExit(0)
+        if not ready:
+            raise TimeoutError

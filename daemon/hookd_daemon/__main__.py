@@ -19,8 +19,10 @@ def main() -> None:
     import trio
 
     from hookd_daemon import server
+    from hookd_protocol import addresses
 
     workspace = arguments.workspace.resolve()
+    os.environ["HOOKD_RUNTIME_DIR"] = str(addresses.runtime_folder())  # it may be relative
     os.chdir("/")  # do not keep a workspace's disk busy
     try:
         if arguments.stdio:

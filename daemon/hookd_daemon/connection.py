@@ -5,18 +5,16 @@ import os
 import time
 import traceback
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import trio
 
 from hookd_daemon.bridge import Caller
-from hookd_daemon.settings import ignored_configs
+from hookd_daemon.launch import Inheritance
 from hookd_daemon.unix import Peer
-from hookd_protocol import frames, jsontext
-from hookd_protocol.agents import AGENTS
+from hookd_protocol import frames
 from hookd_protocol.agents.base import Abilities
-from hookd_protocol.jsontext import FormatError, JsonObject
+from hookd_protocol.jsontext import FormatError
 from hookd_protocol.status import ConnectedAgent
 
 if TYPE_CHECKING:
@@ -24,6 +22,7 @@ if TYPE_CHECKING:
 
 MAX_OPEN_REQUESTS = 1024
 
+_READS_DECISIONS = Abilities()
 _Question = frames.Request | frames.AgentRequest | frames.GetStatus
 
 
@@ -32,7 +31,6 @@ class Connection:
         self._server = server
         self._peer = peer
         self._hello: frames.Hello | None = None
-        self._warnings: tuple[str, ...] = ()
         self._open: dict[int, trio.CancelScope] = {}
         self._sending = trio.StrictFIFOLock()
         self._scope = trio.CancelScope()
@@ -99,8 +97,9 @@ class Connection:
         elif len(self._open) >= MAX_OPEN_REQUESTS:
             await self._send(frames.Refusal(frame.id, f"over the limit of {MAX_OPEN_REQUESTS} open requests"))
         else:
+            caller = self._caller(frame, self._hello)
             self._open[frame.id] = trio.CancelScope()
-            nursery.start_soon(self._answer, frame, self._hello)
+            nursery.start_soon(self._answer, frame, caller)
             if not self._beating:
                 self._beating = True
                 nursery.start_soon(self._beat)
@@ -110,13 +109,22 @@ class Connection:
             raise FormatError(f"this daemon speaks protocol {frames.PROTOCOL}, not {hello.protocol}")
         server = self._server
         self._hello = hello
-        self._warnings = ignored_configs(Path(hello.folder), server.workspace) if hello.folder else ()
-        self._warnings += (hello.warning,) if hello.warning else ()
         required = [
             hook.requires_tool for hook in server.settings.current().config.hooks if hook.requires_tool
         ]
         await self._send(
             frames.Welcome(frames.PROTOCOL, server.build, os.getpid(), str(server.workspace), required)
+        )
+
+    def _caller(self, question: _Question, hello: frames.Hello) -> Caller:
+        warnings = self._server.neighbourhood.check(hello.folder) if hello.folder else ()
+        within = None if isinstance(question, frames.GetStatus) else question.within
+        return Caller(
+            Inheritance(hello.env, hello.umask),
+            _READS_DECISIONS,
+            math.inf if within is None else trio.current_time() + within,
+            (*warnings, hello.warning) if hello.warning else warnings,
+            set(),
         )
 
     async def _beat(self) -> None:
@@ -127,11 +135,11 @@ class Connection:
             await trio.sleep(frames.HEARTBEAT)
         self._beating = False
 
-    async def _answer(self, question: _Question, hello: frames.Hello) -> None:
+    async def _answer(self, question: _Question, caller: Caller) -> None:
         answer: frames.Frame | None = None
         with self._open[question.id]:
             try:
-                answer = await self._consider(question, hello)
+                answer = await self._consider(question, caller)
             except FormatError as error:
                 answer = frames.Refusal(question.id, str(error))
             except Exception as error:
@@ -148,22 +156,13 @@ class Connection:
         if self._closing and not self._open:
             self._scope.cancel()
 
-    async def _consider(self, question: _Question, hello: frames.Hello) -> frames.Frame:
+    async def _consider(self, question: _Question, caller: Caller) -> frames.Frame:
         if isinstance(question, frames.GetStatus):
             return frames.StatusAnswer(question.id, self._server.status())
         self._events += 1
-        bridge = self._server.bridge
-        deadline = math.inf if question.within is None else trio.current_time() + question.within
         if isinstance(question, frames.Request):
-            caller = Caller(hello.env, Abilities(), deadline, self._warnings)
-            return frames.Answer(question.id, await bridge.handle(question.event, caller))
-        if question.agent not in AGENTS:
-            raise FormatError(f"unknown agent {question.agent!r}; use one of {', '.join(AGENTS)}")
-        agent = AGENTS[question.agent]
-        caller = Caller(hello.env, agent.ABILITIES, deadline, self._warnings)
-        events = agent.events(question.name, jsontext.load(question.payload, JsonObject), hello.env)
-        reply = agent.reply([(event, await bridge.handle(event, caller)) for event in events])
-        return frames.AgentAnswer(question.id, "" if reply is None else jsontext.dump(reply))
+            return frames.Answer(question.id, await self._server.bridge.handle(question.event, caller))
+        return frames.AgentAnswer(question.id, await self._server.interpreter.answer(question, caller))
 
     async def _send(self, frame: frames.Frame) -> None:
         data = frames.encode(frame)

@@ -7,19 +7,24 @@ may quote "can't open file", so the evidence is the command and the disk.
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import trio
 
 from hookd_daemon.launch import Launch
 from hookd_protocol import jsontext, shell
 from hookd_protocol.dialects.base import Exit
+from hookd_protocol.disk.files import read_end
 from hookd_protocol.hook import Hook
+from hookd_protocol.shell import Command
 
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*|node|bun|(ba|z|da)?sh|ruby|perl")
 _HARMLESS_OPTION = re.compile(r"-[BbEIOPqSsuex]+|--no-warnings")
 _SCRIPT = re.compile(r"[^-].*\.(py|sh|[cm]?[jt]s|rb|pl)")
 _SHELL = re.compile(r"(ba|da)?sh")
-_COMPLAINT = re.compile(r"no such file|not found|cannot (open|find)|permission denied", re.IGNORECASE)
+_COMPLAINT = re.compile(
+    r"no such file|not found|bad interpreter|cannot (open|find)|permission denied", re.IGNORECASE
+)
 _PYTHON_COMPLAINT = re.compile(r"\S+: can't open file '(.+)': \[Errno 2\].*\n")
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
 
@@ -28,19 +33,37 @@ async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None
     if exit.code <= 0:
         return None
     if isinstance(hook.run, str):
-        commands = [command.words for command in shell.commands(hook.run, launch.env) or () if command.words]
+        line, commands = (
+            hook.run,
+            [found for found in shell.commands(hook.run, launch.env) or () if found.words],
+        )
     else:
-        commands = [list(hook.run)]
-    for name, problem in _problems(commands, launch, exit.code):
-        # In `test -f x.py && python3 x.py || exit 2`, a missing x.py is not what went wrong.
-        if len(commands) == 1 or (name in exit.stderr and _COMPLAINT.search(exit.stderr)):
+        line, commands = " ".join(hook.run), [Command(list(hook.run), {}, [])]
+    for command, name, problem in _problems(commands, launch, exit.code):
+        # The disk alone can mislead too: `uv run --directory hooks guard.py` finds its script.
+        has_complained = name in exit.stderr and _COMPLAINT.search(exit.stderr)
+        if has_complained or (command.redirections and not exit.stderr and len(commands) == 1):
             return problem
-    # For `python3 "$(git rev-parse --show-toplevel)/x.py"`, only Python knows the whole path.
-    if (found := _PYTHON_COMPLAINT.fullmatch(exit.stderr)) and not os.path.exists(path := found[1]):
-        return f"{path} does not exist" if not commands and os.path.basename(path) in hook.run else None
-    return (
-        await _syntax_error(hook, commands, launch, exit) if "syntax error" in exit.stderr.lower() else None
-    )
+    if path := _script_behind_wrapper(line, commands, launch, exit):
+        return f"{path} does not exist"
+    if "syntax error" in exit.stderr.lower():
+        return await _syntax_error(hook, [command.words for command in commands], launch, exit)
+    return None
+
+
+def _script_behind_wrapper(line: str, commands: list[Command], launch: Launch, exit: Exit) -> str | None:
+    """For `timeout 5 python3 x.py` and the like: Python's complaint alone, about a file named there."""
+    found = _PYTHON_COMPLAINT.fullmatch(exit.stderr)
+    if not found or os.path.exists(os.path.join(launch.cwd, found[1])):
+        return None
+    scripts = [os.path.join(launch.cwd, word) for command in commands for word in command.words[:2]]
+    text = line + "".join(read_end(path, 4096) for path in scripts if _is_shell_script(path))
+    is_deliberate = "open file" in text or "exit 2" in text
+    return found[1] if os.path.basename(found[1]) in text and not is_deliberate else None
+
+
+def _is_shell_script(path: str) -> bool:
+    return path.endswith(".sh") or _SHELL.fullmatch(os.path.basename(_shebang(path)[0])) is not None
 
 
 async def _syntax_error(hook: Hook, commands: list[list[str]], launch: Launch, exit: Exit) -> str | None:
@@ -61,19 +84,22 @@ async def _syntax_error(hook: Hook, commands: list[list[str]], launch: Launch, e
     return "the shell found a syntax error in it" if complaint and complaint in exit.stderr else None
 
 
-def _problems(commands: list[list[str]], launch: Launch, code: int) -> Iterator[tuple[str, str]]:
-    for words in commands:
+def _problems(commands: list[Command], launch: Launch, code: int) -> Iterator[tuple[Command, str, str]]:
+    for number, command in enumerate(commands):
+        words = command.words
         while words[1:] and (words[0] in ("exec", "env", "/usr/bin/env") or "=" in words[0]):
             words = words[1:]
         if words[0] == "cd":
             launch = launch._replace(cwd=os.path.join(launch.cwd, words[-1]))
+        elif any(later.then != "&&" for later in commands[number:-1]):
+            continue  # in `python3 x.py || exit 2`, the exit code is meant
         elif code in (_NOT_EXECUTABLE, _NOT_FOUND) and (problem := why_it_cannot_start(words[0], launch)):
-            yield words[0], problem
+            yield command, "", problem
         elif script := _script(words):
             path = os.path.join(launch.cwd, script)
             if not os.access(path, os.R_OK):
                 state = "cannot be read" if os.path.exists(path) else "does not exist"
-                yield os.path.basename(script), f"{os.path.normpath(path)} {state}"
+                yield command, os.path.basename(script), f"{os.path.normpath(path)} {state}"
 
 
 def _script(words: list[str]) -> str | None:
@@ -109,11 +135,10 @@ def why_it_cannot_start(program: str, launch: Launch) -> str | None:
 
 def _shebang(path: str) -> tuple[str, bool]:
     """The interpreter that a script names, and whether that line has a Windows ending."""
-    try:
-        with open(path, "rb") as file:
+    line = b""
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
             line = file.readline(256)
-    except OSError:
-        return "", False
     words = os.fsdecode(line[2:]).split() if line.startswith(b"#!") else []
     interpreter = next((word for word in words if not word.endswith("/env") and word[0] != "-"), "")
     return interpreter, bool(words) and line.endswith(b"\r\n")

@@ -12,10 +12,18 @@ from hookd_protocol.hook import Hook
 _ANCESTRY = "HOOKD_INSIDE"
 
 
+class Inheritance(NamedTuple):
+    """What a hook would have inherited, had the client started it."""
+
+    env: Mapping[str, str]
+    umask: int
+
+
 class Launch(NamedTuple):
     argv: tuple[str, ...]
     env: dict[str, str]
     cwd: str
+    umask: int
 
     def find(self, program: str) -> str | None:
         """Where the hook's own PATH leads. The daemon's PATH plays no part."""
@@ -25,11 +33,11 @@ class Launch(NamedTuple):
         return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
 
 
-def launch_for(hook: Hook, client_env: Mapping[str, str], workspace: str) -> Launch:
+def launch_for(hook: Hook, inherited: Inheritance, workspace: str) -> Launch:
     cwd = os.path.normpath(os.path.join(workspace, hook.cwd or ""))
-    env = {**client_env, **DIALECTS[hook.dialect].variables(workspace), "PWD": cwd, **hook.env}
-    env[_ANCESTRY] = client_env.get(_ANCESTRY, "") + _lineage(hook, workspace)
-    launch = Launch((), env, cwd)
+    env = {**inherited.env, **DIALECTS[hook.dialect].variables(workspace), "PWD": cwd, **hook.env}
+    env[_ANCESTRY] = inherited.env.get(_ANCESTRY, "") + _lineage(hook, workspace)
+    launch = Launch((), env, cwd, inherited.umask)
     if not isinstance(hook.run, str):
         return launch._replace(argv=hook.run)
     if bash := launch.find("bash") or shutil.which("bash", path=os.defpath):

@@ -3,18 +3,17 @@
 import math
 import time
 import traceback
-from collections.abc import Mapping
 from pathlib import Path
 
 import trio
 
 from hookd_daemon import diagnosis, outcome
 from hookd_daemon.activity import Activity, Run
-from hookd_daemon.launch import Launch, is_nested, launch_for
+from hookd_daemon.launch import Inheritance, Launch, is_nested, launch_for
 from hookd_daemon.outcome import Failure, Outcome
 from hookd_daemon.pool import Pool, ProcessError
 from hookd_protocol import jsontext
-from hookd_protocol.dialects import DIALECTS
+from hookd_protocol.dialects import DIALECTS, payload_for
 from hookd_protocol.dialects.base import Exit
 from hookd_protocol.events import Event
 from hookd_protocol.hook import Hook
@@ -34,12 +33,12 @@ class Runner:
         for scope in self._scopes:
             scope.cancel()
 
-    async def run(self, hook: Hook, event: Event, env: Mapping[str, str], deadline: float) -> Outcome:
+    async def run(self, hook: Hook, event: Event, inherited: Inheritance, deadline: float) -> Outcome:
         scope = trio.CancelScope(deadline=-math.inf if self._stopped else deadline)
         self._scopes.add(scope)
         try:
             with self.activity.track(hook, event) as run, scope:
-                result = await self._run(run, env)
+                result = await self._run(run, inherited)
         except Exception as error:
             # A bug that one hook meets must not take the other guards down.
             traceback.print_exc()
@@ -52,14 +51,14 @@ class Runner:
         self.activity.record(run, result)
         return result
 
-    async def _run(self, run: Run, env: Mapping[str, str]) -> Outcome:
+    async def _run(self, run: Run, inherited: Inheritance) -> Outcome:
         hook, event = run.hook, run.event
-        payload = jsontext.dump(DIALECTS[hook.dialect].payload(event, hook, self.workspace)) + "\n"
-        launch = launch_for(hook, env, self.workspace)
+        payload = jsontext.dump(payload_for(hook, event, self.workspace)) + "\n"
+        launch = launch_for(hook, inherited, self.workspace)
         timeout = hook.timeout_for(event.name)
         try:
             # A hook that raised this event is waiting for the answer, and may hold the last place.
-            async with self.pool.process(launch, skip_queue=is_nested(env)) as process:
+            async with self.pool.process(launch, skip_queue=is_nested(inherited.env)) as process:
                 run.since = time.monotonic()
                 with trio.move_on_after(timeout):
                     run.pid = await process.start()

@@ -4,6 +4,7 @@ import math
 import os
 import signal
 import time
+import traceback
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
@@ -12,7 +13,10 @@ import trio
 
 from hookd_daemon import unix
 from hookd_daemon.bridge import Bridge
+from hookd_daemon.bridge.transcripts import Folder
 from hookd_daemon.connection import Connection
+from hookd_daemon.interpreter import Interpreter
+from hookd_daemon.neighbourhood import Neighbourhood
 from hookd_daemon.pool import open_pool
 from hookd_daemon.runner import Runner
 from hookd_daemon.settings import SettingsWatcher
@@ -27,11 +31,13 @@ class CannotServe(Exception):
 
 
 class Server:
-    def __init__(self, workspace: Path, runner: Runner, nursery: trio.Nursery) -> None:
+    def __init__(self, workspace: Path, runner: Runner, nursery: trio.Nursery, transcripts: Folder) -> None:
         self.workspace = workspace
         self.build = build.current()
         self.settings = SettingsWatcher(workspace)
-        self.bridge = Bridge(self.settings, runner, nursery)
+        self.neighbourhood = Neighbourhood(workspace)
+        self.bridge = Bridge(self.settings, runner, nursery, transcripts)
+        self.interpreter = Interpreter(self.bridge)
         self._runner = runner
         self._nursery = nursery
         self._connections: set[Connection] = set()
@@ -56,6 +62,8 @@ class Server:
     async def _serve(self, connection: Connection) -> None:
         try:
             await connection.serve()
+        except Exception:
+            traceback.print_exc()  # a bug that one client meets must not take the others' guards down
         finally:
             self._connections.remove(connection)
             self._restart_idle_clock()
@@ -97,10 +105,11 @@ class Server:
 async def _open_server(workspace: Path) -> AsyncIterator[Server]:
     async with trio.open_nursery() as watchers:
         # The inner nursery waits for session_end and background hooks, and the pool for their processes.
-        async with open_pool() as pool, trio.open_nursery() as work:
-            server = Server(workspace, Runner(workspace, pool), work)
-            watchers.start_soon(server.stop_on_signal)
-            yield server
+        with closing(Folder()) as transcripts:
+            async with open_pool() as pool, trio.open_nursery() as work:
+                server = Server(workspace, Runner(workspace, pool), work, transcripts)
+                watchers.start_soon(server.stop_on_signal)
+                yield server
         watchers.cancel_scope.cancel()
 
 

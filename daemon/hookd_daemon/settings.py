@@ -30,14 +30,14 @@ class SettingsWatcher:
         self._settings = self._load()
 
     def current(self) -> Settings:
-        if self._stamps != [_stamp(path) for path in self._watched]:
+        if self._stamps != [stamp(path) for path in self._watched]:
             self._settings = self._load()
         return self._settings
 
     def _load(self) -> Settings:
         workspace = Workspace(self._folder)
         self._watched = tuple(map(str, (self._user_path, workspace.config_path, workspace.record_path)))
-        self._stamps = [_stamp(path) for path in self._watched]
+        self._stamps = [stamp(path) for path in self._watched]
         warnings: list[str] = []
         record = workspace.record()
         user_file = self._user_file(warnings)
@@ -65,7 +65,7 @@ def _workspace_file(workspace: Workspace, record: trust.Record | None, warnings:
     path = workspace.config_path
     if record is None:
         if workspace.has_config():
-            warnings.append(_untrusted(path))
+            warnings.append(untrusted(path))
         return ConfigFile()
     current, change = None, "was deleted"
     try:
@@ -90,18 +90,11 @@ def _workspace_file(workspace: Workspace, record: trust.Record | None, warnings:
         return ConfigFile()
 
 
-def ignored_configs(start: Path, workspace: Path) -> tuple[str, ...]:
-    """Warnings about files nearer to the agent than the trusted workspace above them."""
-    between = (folder for folder in (start, *start.parents) if workspace in folder.parents)
-    paths = (folder / addresses.CONFIG_NAME for folder in between)
-    return tuple(_untrusted(path) for path in paths if os.path.isfile(path))
-
-
-def _untrusted(path: Path) -> str:
+def untrusted(path: Path) -> str:
     return f"{path} is not trusted, so its hooks are off. Read it, then run `hookd trust` in its folder."
 
 
-def _stamp(path: str) -> object:
+def stamp(path: str) -> object:
     try:
         found = os.stat(path)
     except OSError:

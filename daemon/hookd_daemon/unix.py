@@ -41,7 +41,13 @@ class Listener:
 
     async def accept(self) -> Peer:
         while True:
-            stream = await self._listener.accept()
+            try:
+                stream = await self._listener.accept()
+            except OSError as error:
+                if error.errno not in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS):
+                    raise
+                await trio.sleep(0.1)  # until another client has left
+                continue
             pid, uid = _credentials(stream)
             if uid == os.getuid():
                 return Peer(stream, pid)

@@ -100,18 +100,22 @@ def combine(*files: ConfigFile) -> Config:
 
 def _hook(number: int, entry: dict[str, Any]) -> Hook:
     try:
-        if misplaced := entry.keys() & set(Limits.__struct_fields__):
-            raise FormatError(f"{min(misplaced)!r} belongs at the top of the file, before the first [[hook]]")
-        _check_choices("key", entry, Hook.__struct_fields__)
-        for key, choices in _CHOICES.items():
-            value = entry.get(key, [])
-            _check_choices(f"`{key}` value", value if isinstance(value, list) else [value], choices)
-        listed = {key: [entry[key]] for key in _LISTS if isinstance(entry.get(key), str)}
-        hook = jsontext.convert(entry | listed, Hook)
-        _check(hook)
+        return hook_from(entry)
     except FormatError as error:
         label = f" ({entry['name']})" if "name" in entry else ""
         raise FormatError(f"hook {number}{label}: {error}") from None
+
+
+def hook_from(entry: dict[str, Any]) -> Hook:
+    if misplaced := entry.keys() & set(Limits.__struct_fields__):
+        raise FormatError(f"{min(misplaced)!r} belongs at the top of the file, before the first [[hook]]")
+    _check_choices("key", entry, Hook.__struct_fields__)
+    for key, choices in _CHOICES.items():
+        value = entry.get(key, [])
+        _check_choices(f"`{key}` value", value if isinstance(value, list) else [value], choices)
+    listed = {key: [entry[key]] for key in _LISTS if isinstance(entry.get(key), str)}
+    hook = jsontext.convert(entry | listed, Hook)
+    _check(hook)
     return structs.replace(hook, name=hook.name or name_from(hook.run))
 
 

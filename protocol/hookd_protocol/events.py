@@ -1,19 +1,21 @@
 """Event and Decision: the only place where agents and dialects meet."""
 
-from typing import Any, Literal, cast
+from collections.abc import Iterable
+from typing import Any, Literal, cast, get_args
 
 from msgspec import Struct
 
 from hookd_protocol import jsontext
 from hookd_protocol.jsontext import JsonObject
 
-Verdict = Literal["pass", "allow", "ask", "block"]
+Verdict = Literal["pass", "allow", "ask", "block"]  # from the weakest
 
 
 class Native(Struct, frozen=True):
     """What the agent really sent, for the hooks that were written for that agent."""
 
     payload: JsonObject
+    tool: str = ""
     input: Any = None
 
 
@@ -64,6 +66,11 @@ class ToolResult(ToolEvent, tag="tool_result", frozen=True, kw_only=True):
 class Stop(Event, tag="stop", frozen=True, kw_only=True):
     reply: str = ""
     round: int = 0  # how often stop hooks have already kept this turn going
+    cause: Literal["completed", "max_tokens", "max_requests", "cancelled", "error"] = "completed"
+
+    @property
+    def can_continue(self) -> bool:
+        return self.cause not in ("cancelled", "error")
 
 
 class Compact(Event, tag="compact", frozen=True, kw_only=True):
@@ -74,7 +81,15 @@ class SessionEnd(Event, tag="session_end", frozen=True, kw_only=True):
     reason: str = "other"
 
 
-AnyEvent = SessionStart | Input | BeforeAgentStart | ToolCall | ToolResult | Stop | Compact | SessionEnd
+class Progress(Event, tag="progress", frozen=True, kw_only=True):
+    """No hook runs for this. It reports the reply so far, and collects context that had no other way."""
+
+    reply: str | None = None
+
+
+AnyEvent = (
+    SessionStart | Input | BeforeAgentStart | ToolCall | ToolResult | Stop | Compact | SessionEnd | Progress
+)
 
 EVENT_NAMES = (
     "session_start",
@@ -101,6 +116,15 @@ class Decision(Struct, frozen=True, kw_only=True):
 
 def load_event(text: str) -> AnyEvent:
     return jsontext.load(text, cast(type[AnyEvent], AnyEvent))
+
+
+def strongest(decisions: Iterable[Decision]) -> Verdict:
+    order: tuple[Verdict, ...] = get_args(Verdict)
+    return order[max((order.index(decision.verdict) for decision in decisions), default=0)]
+
+
+def for_the_model(warnings: Iterable[str]) -> str:
+    return "Tell the user this, as they may not have seen it: " + " ".join(warnings)
 
 
 def paragraphs(*texts: str | None) -> str:

@@ -1,9 +1,9 @@
 """What client and daemon say to each other: a 4-byte big-endian length, then one tagged JSON object."""
 
 from collections.abc import Iterator
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from hookd_protocol import jsontext
 from hookd_protocol.events import AnyEvent, Decision
@@ -26,6 +26,7 @@ class Hello(Frame, tag="hello", frozen=True):
     env: dict[str, str]
     folder: str | None = None  # where the agent started
     agent: str | None = None
+    umask: Annotated[int, Meta(ge=0, le=0o777)] = 0o022
     warning: str | None = None  # for the user, such as why this daemon is a private one
 
 

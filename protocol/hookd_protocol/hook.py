@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from hookd_protocol.events import EVENT_NAMES
 
 AgentName = Literal["pi", "claude", "codex", "gemini", "copilot", "opencode", "cursor", "antigravity", "acp"]
-DialectName = Literal["claude", "gortex", "hookd"]
+DialectName = Literal["claude", "codex", "antigravity", "gortex", "hookd"]
 StartMode = Literal["auto", "cold", "ahead", "resident"]
 OnError = Literal["pass", "block"]
 
@@ -22,6 +22,7 @@ class Hook(Struct, frozen=True, kw_only=True):
     name: str = ""
     dialect: DialectName = "claude"
     tools: str = ""
+    failed: bool | None = None  # only results that failed, or only those that did not
     timeout: Annotated[float, Meta(gt=0)] | None = None
     on_error: OnError = "pass"
     start: StartMode = "auto"

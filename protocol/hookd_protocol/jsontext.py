@@ -7,6 +7,7 @@ JavaScript writes whenever text is cut inside an emoji, and a guard has to see t
 import json
 import math
 import re
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -74,6 +75,15 @@ def dump_exactly(value: Any) -> bytes:
 def dump(value: Any) -> str:
     """Compact like JavaScript's, which hooks grep, and without the lone surrogates that stop jq."""
     return well_formed(_encoder.encode(msgspec.to_builtins(value)))
+
+
+def rows_in(text: str) -> list[JsonObject]:
+    """The objects in JSON Lines. A line that is cut off, as the first or last may be, is left out."""
+    rows = []
+    for line in text.split("\n"):
+        with suppress(FormatError):
+            rows.append(load(line, JsonObject))
+    return rows
 
 
 def well_formed(text: str) -> str:

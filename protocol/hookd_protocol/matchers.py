@@ -16,10 +16,14 @@ def matches(matcher: str, tool: str) -> bool:
     return tool.startswith("mcp__") and _matches(underscored, tool.replace("-", "_"))
 
 
+def is_plain(matcher: str) -> bool:
+    return _PLAIN_NAMES.fullmatch(matcher) is not None
+
+
 def _matches(matcher: str, tool: str) -> bool:
     if matcher in ("", "*"):
         return True
-    if _PLAIN_NAMES.fullmatch(matcher):
+    if is_plain(matcher):
         return tool in (name.strip() for name in re.split("[|,]", matcher))
     return re.search(matcher, tool) is not None
 
@@ -27,5 +31,5 @@ def _matches(matcher: str, tool: str) -> bool:
 def check(matcher: str) -> None:
     try:
         matches(matcher, "mcp__")
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise FormatError(f"`tools` is neither a list of names nor a regular expression: {error}") from None

@@ -1,7 +1,7 @@
 """Reading a shell command without running it. Anything but the plainest syntax is left unread."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 _VARIABLE = r"\$(?:(?P<bare>[A-Za-z_]\w*)|\{(?P<braced>[A-Za-z_]\w*)(?::-(?P<default>[\w./-]*))?\})"
@@ -19,12 +19,14 @@ _PIECE = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
+_Word = list[re.Match[str]]
 
 
 class Command(NamedTuple):
     words: list[str]
     assignments: dict[str, str]
     redirections: list[str]
+    then: str = ""  # the operator after it
 
 
 class _Unreadable(Exception):
@@ -34,7 +36,7 @@ class _Unreadable(Exception):
 def commands(line: str, env: Mapping[str, str]) -> list[Command] | None:
     """The simple commands in a list or pipeline, expanded. None if only a shell could tell."""
     try:
-        return [_command(words, env) for words in _split(line.strip()) if words]
+        return [_command(words, then, env) for words, then in _split(line.strip()) if words]
     except _Unreadable:
         return None
 
@@ -46,21 +48,21 @@ def _pieces(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
     return found
 
 
-def _split(line: str) -> list[list[list[re.Match[str]]]]:
-    """Commands, each a list of words, each a list of pieces."""
-    split: list[list[list[re.Match[str]]]] = [[[]]]
+def _split(line: str) -> Iterator[tuple[list[_Word], str]]:
+    words: list[_Word] = [[]]
     for piece in _pieces(_PIECE, line):
         if piece["operator"]:
-            split.append([[]])
+            yield [word for word in words if word], piece[0]
+            words = [[]]
         elif piece["space"]:
-            split[-1].append([])
+            words.append([])
         else:
-            split[-1][-1].append(piece)
-    return [[word for word in words if word] for words in split]
+            words[-1].append(piece)
+    yield [word for word in words if word], ""
 
 
-def _command(words: list[list[re.Match[str]]], env: Mapping[str, str]) -> Command:
-    command = Command([], {}, [])
+def _command(words: list[_Word], then: str, env: Mapping[str, str]) -> Command:
+    command = Command([], {}, [], then)
     for pieces in words:
         if pieces[0]["redirect"]:
             command.redirections.append(pieces[0][0])

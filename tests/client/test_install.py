@@ -1,15 +1,127 @@
-def test_pi_gets_one_file_and_loses_it_again(project):
-    extension = project.home / ".pi/agent/extensions/hookd.js"
-    project.hookd("install", "pi")
-    first = extension.read_text()
-    project.hookd("install", "pi")
-    assert extension.read_text() == first
-    assert all(' from "node:' in line for line in first.splitlines() if line.startswith("import "))
-    project.hookd("uninstall", "pi")
-    assert not extension.exists()
+import json
+import stat
+import subprocess
+
+import pytest
+
+from hookd_protocol import jsonedit
+
+FILES = {
+    "claude": ".claude/settings.json",
+    "codex": ".codex/hooks.json",
+    "gemini": ".gemini/settings.json",
+    "copilot": ".copilot/hooks/hookd.json",
+    "cursor": ".cursor/hooks.json",
+    "antigravity": ".gemini/config/hooks.json",
+    "pi": ".pi/agent/extensions/hookd.js",
+    "opencode": ".config/opencode/plugins/hookd.js",
+}
+THEIRS = """\ufeff{\r
+\t// Mine, café\r
+\t"theme": "dark", /* keep */\r
+\t"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "mine"}]}], "SessionEnd": []}\r
+}\r
+"""
 
 
-def test_someone_elses_file_of_that_name_is_left_alone(project):
+def settings(project, agent, text):
+    path = project.home / FILES[agent]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+@pytest.mark.parametrize("agent", FILES)
+def test_install_can_be_repeated_and_uninstall_leaves_no_file(project, agent):
+    path = project.home / FILES[agent]
+    assert str(path) in project.hookd("install", agent).stdout
+    first = path.read_bytes()
+    assert "already" in project.hookd("install", agent).stdout
+    assert path.read_bytes() == first
+    project.hookd("uninstall")
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    "text", [THEIRS, "{}", '{"hooks": {}}\n', ""], ids=["full", "bare", "no hooks", "empty"]
+)
+@pytest.mark.parametrize("agent", ["gemini", "cursor"])
+def test_uninstall_gives_back_the_same_bytes(project, agent, text):
+    path = settings(project, agent, text)
+    project.hookd("install", agent)
+    assert ("// Mine, café" in path.read_text()) == (text == THEIRS)
+    project.hookd("install", agent)
+    project.hookd("uninstall", agent)
+    assert path.read_bytes() == text.encode()
+
+
+def test_what_the_user_added_since_is_kept(project):
+    project.hookd("install", "claude")
+    path = project.home / FILES["claude"]
+    changed = json.loads(path.read_text()) | {"model": "x"}
+    mine = {"type": "command", "command": "echo hookd-hook claude"}
+    changed["hooks"]["Stop"][0]["hooks"].append(mine)
+    path.write_text(json.dumps(changed))
+    project.hookd("uninstall", "claude")
+    assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": [mine]}]}, "model": "x"}
+
+
+def test_an_entry_from_another_place_is_replaced(project):
+    project.hookd("install", "codex")
+    path = project.home / FILES["codex"]
+    current = path.read_text()
+    path.write_text(current.replace("/bin/hookd-hook", "/old/hookd-hook"))
+    assert "/hooks" in project.hookd("install", "codex").stdout
+    assert json.loads(path.read_text()) == json.loads(current)
+
+
+def test_a_symlink_and_the_mode_are_kept(project):
+    real = project.write("dotfiles/settings.json", "{}")
+    real.chmod(0o640)
+    link = project.home / FILES["claude"]
+    link.parent.mkdir()
+    link.symlink_to(real)
+    project.hookd("install", "claude")
+    assert (link.is_symlink(), stat.S_IMODE(real.stat().st_mode), "hookd-hook" in real.read_text()) == (
+        True,
+        0o640,
+        True,
+    )
+
+
+def test_a_dry_run_shows_the_change_and_makes_none(project):
+    path = settings(project, "claude", "{}\n")
+    assert "hookd-hook claude PreToolUse" in project.hookd("install", "claude", "--dry-run").stdout
+    assert [file for file in project.home.rglob("*") if file.is_file()] == [path]
+    assert path.read_text() == "{}\n"
+
+
+def test_a_broken_file_is_refused_and_the_others_are_done(project):
+    path = settings(project, "claude", '{\n"a": }')
+    complaint = project.hookd("install", "claude", "codex", code=1).stderr
+    assert (str(path) in complaint, "line 2" in complaint, path.read_text()) == (True, True, '{\n"a": }')
+    assert (project.home / FILES["codex"]).exists()
+
+
+def test_with_no_names_it_finds_the_agents(project):
+    project.write("bin/gemini", "", executable=True)
+    (project.home / ".codex").mkdir()
+    shown = project.hookd("install", env={"PATH": str(project.root / "bin")}).stdout
+    assert [line.partition(":")[0] for line in shown.splitlines() if line[0] != " "] == ["codex", "gemini"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "section", "event"), [("cursor", "hooks", "preToolUse"), ("antigravity", "hookd", "PreToolUse")]
+)
+def test_an_entry_is_silent_before_a_tool_once_hookd_is_gone(project, agent, section, event):
+    project.hookd("install", agent)
+    (entry,) = jsonedit.value_of((project.home / FILES[agent]).read_text())[section][event]
+    command = entry.get("hooks", [entry])[0]["command"].replace("/bin/", "/gone/")
+    done = subprocess.run(["sh", "-c", command], capture_output=True)
+    assert (done.returncode, done.stdout) == (0, b"")
+
+
+def test_someone_elses_plugin_of_that_name_is_left_alone(project):
     theirs = project.write("agent/extensions/hookd.js", "// mine")
     env = {"PI_CODING_AGENT_DIR": str(project.root / "agent")}
     assert "did not write" in project.hookd("install", "pi", env=env, code=1).stderr

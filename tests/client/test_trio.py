@@ -9,7 +9,7 @@ from tests.support.project import DENY, bash
 
 
 async def test_answers_find_their_own_events(project):
-    project.configure("grep -o 'n[0-9][0-9]*' >&2; exit 2")
+    project.configure("grep -o 'call-[0-9]*' >&2; exit 2")
     reasons = {}
 
     async def send(name):
@@ -17,8 +17,8 @@ async def test_answers_find_their_own_events(project):
 
     async with open_client(project.root, env=project.env) as client, trio.open_nursery() as nursery:
         for number in range(30):
-            nursery.start_soon(send, f"n{number}")
-    assert reasons == {f"n{number}": f"n{number}" for number in range(30)}
+            nursery.start_soon(send, f"call-{number}")
+    assert reasons == {f"call-{number}": f"call-{number}" for number in range(30)}
 
 
 @pytest.mark.parametrize(("fault", "notices"), [(signal.SIGKILL, 0), (signal.SIGSTOP, 1)])

@@ -1,5 +1,7 @@
 """A broken hook lets the work go on, and the user is told which one and why."""
 
+import os
+
 import pytest
 
 from hookd_client import Decision
@@ -25,6 +27,8 @@ from tests.support.project import DENY, bash, replying
         ("python3 missing.py 2>>log", "missing.py does not exist"),
         ("sh missing.sh", "missing.sh does not exist"),
         ('python3 "$(pwd)/missing.py"', "missing.py does not exist"),
+        ("timeout 5 python3 -X utf8 missing.py", "missing.py does not exist"),
+        ("sh wrapper.sh", "missing.py does not exist"),
         ("if true; then", "syntax"),
         ("./unfinished.sh", "syntax"),
         ("bash unfinished.sh", "syntax"),
@@ -39,6 +43,7 @@ from tests.support.project import DENY, bash, replying
 def test_a_failure_is_told_and_counted(project, run, cause):
     project.write("plain.sh", DENY)
     project.write("sub/.keep", "")
+    project.write("wrapper.sh", "exec python3 missing.py")
     project.write("unfinished.sh", "#!/bin/sh\nif true; then\n", executable=True)
     project.write("crlf.sh", "#!/bin/sh\r\nexit 2\r\n", executable=True)
     project.write("orphan.sh", "#!/usr/bin/env no-such-shell\n", executable=True)
@@ -73,6 +78,30 @@ def test_a_deny_that_sounds_like_a_missing_file_holds(project, run):
     project.write("deny.py", f"import sys; print({words!r}, file=sys.stderr); sys.exit(2)")
     project.configure(run)
     assert project.send(bash("ls")) == Decision(verdict="block", reason=words)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "python3 missing.py || exit 2",
+        f"python3 missing.py; {DENY}",
+        "PATH=bin:$PATH bash on-the-path.sh",
+        "printf checking...; " + replying({"decision": "block"}),
+        "head -c 12000000 /dev/zero >&2; exit 2",
+    ],
+)
+def test_an_awkward_deny_holds(project, run):
+    project.write("bin/on-the-path.sh", "echo on-the-path.sh says no >&2; exit 2")
+    project.configure(run)
+    assert project.send(bash("ls")).verdict == "block"
+
+
+def test_a_hook_gets_its_callers_umask_and_a_large_environment(project):
+    project.configure("echo $(umask) ${#V2} >&2; exit 2")
+    project.hookd("start")
+    client = project.client(env={f"V{n}": "x" * 100_000 for n in range(3)})
+    project.cleanup.callback(os.umask, os.umask(0o027))
+    assert {client.send(bash("ls")).reason for _ in range(10)} == {"0027 100000"}
 
 
 def test_empty_output_is_a_plain_pass(project):

@@ -76,9 +76,10 @@ def test_a_frozen_daemon_is_noticed_and_a_slow_hook_is_not_taken_for_one(project
     assert project.send(bash("slow")).notices == []
     frozen = project.status()["pid"]
     os.kill(frozen, signal.SIGSTOP)
-    project.cleanup.callback(os.kill, frozen, signal.SIGCONT)
     decision = project.send(bash("ls"))
     assert (decision.verdict, "does not answer" in decision.notices[0]) == ("block", True)
+    project.hookd("stop")
+    assert not is_running(frozen)
 
 
 def test_session_end_hooks_outlive_the_client(project):

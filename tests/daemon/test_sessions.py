@@ -113,6 +113,7 @@ def test_the_briefing_is_due_once_and_again_after_compaction(project):
         ({"requires_tool": "mcp__x__*"}, bash("ls", tools=["mcp__x__y"]), True),
         ({"requires_tool": "mcp__x__*"}, bash("ls", tools=["Bash"]), False),
         ({"requires_tool": "mcp__x__*"}, bash("ls"), True),
+        ({"requires_tool": "mcp__x-y__*"}, bash("ls", tools=["mcp__x_y__z"]), True),
         ({"on": "session_start", "sources": ["resume"]}, SessionStart(session="s"), False),
         ({"on": "stop"}, Stop(session="s", subagent="a"), False),
         ({"on": "subagent_stop"}, Stop(session="s", subagent="a"), True),

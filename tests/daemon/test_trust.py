@@ -139,3 +139,23 @@ def test_user_hooks_come_first_and_the_last_good_version_stays(project):
     project.hookd("stop")
     decision = project.send(bash("ls"))
     assert (decision.reason, "last good version" in decision.notices[0]) == ("user\n\nworkspace", True)
+
+
+def test_a_connected_client_follows_trust_to_a_nearer_workspace_and_back(project):
+    project.configure(says("outer"))
+    inner = project.write("sub/hookd.toml", toml([{"run": says("inner")}], {})).parent
+    client = project.client(inner)
+    reasons = [client.send(bash("ls")).reason]
+    for command in ("trust", "untrust"):
+        project.hookd(command, cwd=inner)
+        reasons.append(client.send(bash("ls")).reason)
+    assert reasons == ["outer", "inner", "outer"]
+
+
+def test_repositories_with_no_template_are_told_apart_too(project):
+    for trust in (True, False):
+        shutil.rmtree(project.root / ".git")
+        project.git("init", "--template=")
+        project.configure(DENY, trust=trust)
+        assert project.client().send(bash("ls")).verdict == ("block" if trust else "pass")
+        project.hookd("stop")

@@ -47,6 +47,7 @@ def test_another_encoding_is_named_as_the_cause(encoding, line):
         (HOOK + 'agents = ["claude-code"]', "did you mean 'claude'"),
         (HOOK + "agents = []", "could never run"),
         (HOOK + 'tools = "Bash("', "regular expression"),
+        (HOOK + 'tools = "a{99999999999}"', "regular expression"),
         (HOOK + 'background = true\non_error = "block"', "not waited for"),
         (HOOK.replace("tool_call", "PreToolUse"), "did you mean 'tool_call'"),
         (HOOK.replace("tool_call", "compact") + 'dialect = "gortex"', "no such event"),

@@ -1,7 +1,7 @@
 """The scripted model. It speaks each agent's API on loopback, and keeps the requests that it gets.
 
 A request that offers tools belongs to the agent's main loop, and uses up one step. A step is a reply's
-text, a call such as `call("bash", command="ls")`, or a list of calls to be made at once.
+text, a call such as `call("bash", command="ls")`, or a list of those to be given at once.
 """
 
 import json
@@ -45,13 +45,10 @@ class Model(ThreadingHTTPServer):
             if body.get("tools"):
                 self.requests.append(body)
                 step = self.steps.pop(0) if self.steps else "done"
-        if callable(step):
-            step = step(body)
-        if isinstance(step, str):
-            return model_apis.Reply(number, body.get("model"), step, [])
         calls = step if isinstance(step, list) else [step]
-        numbered = [(f"call_{number}_{index}", *made) for index, made in enumerate(calls)]
-        return model_apis.Reply(number, body.get("model"), "", numbered)
+        numbered = [(f"call_{number}_{n}", *made) for n, made in enumerate(calls) if isinstance(made, Call)]
+        text = "".join(made for made in calls if isinstance(made, str))
+        return model_apis.Reply(number, body.get("model"), text, numbered)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -34,4 +34,79 @@ def chat_completions(reply):
     return _stream([*map(json.dumps, chunks), "[DONE]"])
 
 
-BY_PATH = {"/chat/completions": chat_completions}
+def _named_events(events):
+    return "text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+
+
+def messages(reply):
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": f"msg_{reply.number}", "type": "message", "role": "assistant", "model": reply.model}
+    events = [
+        {"type": "message_start", "message": message | {"content": [], "stop_reason": None, "usage": usage}}
+    ]
+    blocks = (
+        [({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text})] if reply.text else []
+    )
+    for id, name, input in reply.calls:
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(input)}
+        blocks.append(({"type": "tool_use", "id": id, "name": name, "input": {}}, delta))
+    for index, (block, delta) in enumerate(blocks):
+        events += [
+            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "content_block_delta", "index": index, "delta": delta},
+            {"type": "content_block_stop", "index": index},
+        ]
+    end = {"stop_reason": "tool_use" if reply.calls else "end_turn"}
+    return _named_events(
+        [*events, {"type": "message_delta", "usage": usage, "delta": end}, {"type": "message_stop"}]
+    )
+
+
+def responses(reply):
+    """A text input makes a free-form call, and "namespace/name" calls a tool inside a namespace."""
+    items = []
+    for id, full_name, input in reply.calls:
+        namespace, _, name = full_name.rpartition("/")
+        item = {"id": f"fc_{id}", "call_id": id, "name": name} | (
+            {"namespace": namespace} if namespace else {}
+        )
+        if isinstance(input, str):
+            items.append(item | {"type": "custom_tool_call", "input": input})
+        else:
+            items.append(item | {"type": "function_call", "arguments": json.dumps(input)})
+    content = [{"type": "output_text", "text": reply.text}]
+    items = items or [
+        {"type": "message", "id": f"msg_{reply.number}", "role": "assistant", "content": content}
+    ]
+    response = {"id": f"resp_{reply.number}", "model": reply.model}
+    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+    done = [
+        {"type": "response.output_item.done", "output_index": n, "item": item} for n, item in enumerate(items)
+    ]
+    completed = response | {"status": "completed", "output": items, "usage": usage}
+    return _named_events(
+        [
+            {"type": "response.created", "response": response},
+            *done,
+            {"type": "response.completed", "response": completed},
+        ]
+    )
+
+
+def _gemini(reply):
+    parts = [{"functionCall": {"id": id, "name": name, "args": input}} for id, name, input in reply.calls]
+    content = {"role": "model", "parts": parts or [{"text": reply.text}]}
+    usage = {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 15}
+    return json.dumps(
+        {"candidates": [{"index": 0, "content": content, "finishReason": "STOP"}], "usageMetadata": usage}
+    )
+
+
+BY_PATH = {
+    "/chat/completions": chat_completions,
+    "/messages": messages,
+    "/responses": responses,
+    ":streamGenerateContent": lambda reply: _stream([_gemini(reply)]),
+    ":generateContent": lambda reply: ("application/json", _gemini(reply)),
+    ":countTokens": lambda reply: ("application/json", '{"totalTokens": 10}'),
+}

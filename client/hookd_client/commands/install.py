@@ -1,21 +1,34 @@
+from functools import partial
+
 import click
 
-from hookd_client.installers import INSTALLERS
+from hookd_client.installers import INSTALLERS, changes
 from hookd_client.terminal import Problem, say
-from hookd_protocol.disk.files import write_atomically
-from hookd_protocol.jsontext import FormatError
+from hookd_protocol import jsonedit
 
 
 @click.command("install")
-@click.argument("agents", nargs=-1, required=True, type=click.Choice(list(INSTALLERS)))
-def command(agents: tuple[str, ...]) -> None:
-    """Connect agents to hookd, once for each user."""
-    for agent in agents:
-        installer = INSTALLERS[agent]
-        path = installer.path()
-        try:
-            text = installer.installed(path.read_text("utf-8") if path.exists() else None)
-        except FormatError as error:
-            raise Problem(f"{path}: {error}") from None
-        write_atomically(path, text.encode())
-        say(f"{agent}: wrote {path}. {installer.AFTERWARDS}")
+@click.argument("agents", nargs=-1, type=click.Choice(list(INSTALLERS)))
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+def command(agents: tuple[str, ...], dry_run: bool) -> None:
+    """Connect agents to hookd, once for each user: those named, or all that are found."""
+    chosen = agents or [name for name, installer in INSTALLERS.items() if installer.is_present()]
+    if not chosen:
+        raise Problem(f"No agent was found. Name one of {', '.join(INSTALLERS)}.")
+    changes.for_each(chosen, partial(_install, dry_run))
+
+
+def _install(dry_run: bool, agent: str) -> None:
+    installer, edit = INSTALLERS[agent], changes.installation(agent)
+    if edit.after == edit.before:
+        say(f"{agent}: already connected, in {edit.path}.")
+    elif dry_run:
+        say(f"{agent}: would write {edit.path}.")
+        edit.show()
+    else:
+        changes.install(agent, edit)
+        say(f"{agent}: {'created' if edit.before is None else 'added hookd to'} {edit.path}.")
+        if installer.afterwards:
+            say(f"  {installer.afterwards}")
+    if not installer.reads_comments and jsonedit.has_comments(edit.after or ""):
+        say("  That file has comments, and this agent ignores all of a file that has any. Take them out.")

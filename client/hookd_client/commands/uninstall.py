@@ -1,17 +1,26 @@
+from functools import partial
+
 import click
 
-from hookd_client.installers import INSTALLERS
+from hookd_client.installers import INSTALLERS, changes
 from hookd_client.terminal import say
 
 
 @click.command("uninstall")
-@click.argument("agents", nargs=-1, required=True, type=click.Choice(list(INSTALLERS)))
-def command(agents: tuple[str, ...]) -> None:
-    """Take out what `hookd install` added."""
-    for agent in agents:
-        path = INSTALLERS[agent].path()
-        if path.exists() and INSTALLERS[agent].uninstalled(path.read_text("utf-8")) is None:
-            path.unlink()
-            say(f"{agent}: removed {path}.")
-        else:
-            say(f"{agent}: hookd was not installed.")
+@click.argument("agents", nargs=-1, type=click.Choice(list(INSTALLERS)))
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+def command(agents: tuple[str, ...], dry_run: bool) -> None:
+    """Take out what `hookd install` added: for the agents named, or for all."""
+    changes.for_each(agents or INSTALLERS, partial(_uninstall, dry_run))
+
+
+def _uninstall(dry_run: bool, agent: str) -> None:
+    edit = changes.removal(agent)
+    if edit.after == edit.before:
+        say(f"{agent}: not connected.")
+    elif dry_run:
+        say(f"{agent}: would take hookd out of {edit.path}.")
+        edit.show()
+    else:
+        changes.uninstall(agent, edit)
+        say(f"{agent}: {'removed' if edit.after is None else 'took hookd out of'} {edit.path}.")

@@ -2,7 +2,16 @@
 
 from collections.abc import Mapping
 
-from hookd_client.installers import pi
+from hookd_client.installers import antigravity, claude, codex, copilot, cursor, gemini, opencode, pi
 from hookd_client.installers.base import Installer
 
-INSTALLERS: Mapping[str, Installer] = {"pi": pi}
+INSTALLERS: Mapping[str, Installer] = {
+    "pi": pi.INSTALLER,
+    "claude": claude.INSTALLER,
+    "codex": codex.INSTALLER,
+    "gemini": gemini.INSTALLER,
+    "copilot": copilot.INSTALLER,
+    "opencode": opencode.INSTALLER,
+    "cursor": cursor.INSTALLER,
+    "antigravity": antigravity.INSTALLER,
+}

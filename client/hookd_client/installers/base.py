@@ -1,17 +1,31 @@
 """What an installer is. It computes a file's new text, and the commands do the writing."""
 
+import os
+import shutil
+from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 
-class Installer(Protocol):
-    AFTERWARDS: str  # what the user must still do
-
-    def path(self) -> Path:
-        """The user-level file that connects the agent."""
-
+class Content(Protocol):
     def installed(self, text: str | None) -> str:
-        """That file's text with hookd in it. None stands for no file. Raises FormatError."""
+        """The file's text with hookd in it. None stands for no file. Raises FormatError."""
 
     def uninstalled(self, text: str) -> str | None:
-        """That file's text without hookd."""
+        """The file's text without hookd."""
+
+
+class Installer(NamedTuple):
+    path: Callable[[], Path]  # the user-level file that connects the agent
+    content: Content
+    programs: tuple[str, ...]
+    traces: Callable[[], list[Path]]  # what the agent makes once it has been used
+    afterwards: str  # what the user must still do
+    reads_comments: bool = True
+
+    def is_present(self) -> bool:
+        return any(map(shutil.which, self.programs)) or any(path.exists() for path in self.traces())
+
+
+def folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser()

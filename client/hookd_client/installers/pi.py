@@ -1,22 +1,19 @@
 """Pi loads every file in its user-level extensions folder, from any folder and with no trust step."""
 
-import os
 from pathlib import Path
 
-from hookd_client.installers import plugin
-
-AFTERWARDS = "Restart Pi, or type /reload in it."
-
-
-def path() -> Path:
-    return (
-        Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent").expanduser() / "extensions" / "hookd.js"
-    )
+from hookd_client.installers.base import Installer, folder
+from hookd_client.installers.plugin import Plugin
 
 
-def installed(text: str | None) -> str:
-    return plugin.installed("pi.js", text)
+def _home() -> Path:
+    return folder("PI_CODING_AGENT_DIR", "~/.pi/agent")
 
 
-def uninstalled(text: str) -> str | None:
-    return plugin.uninstalled(text)
+INSTALLER = Installer(
+    path=lambda: _home() / "extensions" / "hookd.js",
+    content=Plugin("pi.js"),
+    programs=("pi",),
+    traces=lambda: [_home()],
+    afterwards="Restart Pi, or type /reload in it.",
+)

@@ -214,6 +214,7 @@ export class Link {
       env: process.env,
       folder: this.folder,
       agent: this.agent,
+      umask: process.umask(),
       warning: why && `the shared daemon cannot be used (${why}), so hooks run in a private one.`,
     };
     this.requiredTools = (await connection.ask(hello, why ? START_TICKS : PATIENCE_TICKS)).required_tools;

@@ -109,7 +109,7 @@ export default function hookd(pi) {
     if (signal?.aborted) return { block: true, reason: "Operation aborted" };
     const refusal = decision.verdict === "ask" ? await askUser(ctx, event, decision) : undefined;
     if (decision.verdict === "block" || refusal) {
-      const reason = [decision.reason, refusal, ...decision.context].filter(Boolean).join("\n\n");
+      const reason = [decision.reason, refusal].filter(Boolean).join("\n\n");
       return { block: true, reason, terminate: decision.halt };
     }
     if (decision.input) {
@@ -227,7 +227,7 @@ async function toolsArrived(pi, ctx, globs, deadline) {
   // Pi reports no progress for servers whose tools it declares to the model, so ask its files too.
   const direct = directServers(pi, ctx);
   const mightBring = (/** @type {string} */ prefix) =>
-    globs.map((glob) => glob.split(/[*?[]/)[0]).some((start) => start.startsWith(prefix) || prefix.startsWith(start));
+    globs.map((glob) => glob.split(/[*?[]/)[0].replaceAll("-", "_")).some((start) => start.startsWith(prefix) || prefix.startsWith(start));
   while (Date.now() < deadline) {
     const listed = pi.getAllTools().map((tool) => tool.name);
     const coming = [...direct, ...pi.getPendingNamespaces().map((pending) => `${pending.namespace.name}__`)];

@@ -2,22 +2,26 @@
 
 import trio
 
-from hookd_daemon.bridge import events
+from hookd_daemon.bridge import delivery, events
 from hookd_daemon.bridge.exchange import Caller, Exchange
 from hookd_daemon.bridge.sessions import Sessions
+from hookd_daemon.bridge.transcripts import Folder
 from hookd_daemon.runner import Runner
 from hookd_daemon.settings import SettingsWatcher
+from hookd_protocol.agents.fallbacks import fit
 from hookd_protocol.events import AnyEvent, Decision, SessionEnd
 
 __all__ = ["Bridge", "Caller"]
 
 
 class Bridge:
-    def __init__(self, settings: SettingsWatcher, runner: Runner, nursery: trio.Nursery) -> None:
+    def __init__(
+        self, settings: SettingsWatcher, runner: Runner, nursery: trio.Nursery, transcripts: Folder
+    ) -> None:
         self._settings = settings
         self._runner = runner
         self._nursery = nursery
-        self._sessions = Sessions()
+        self._sessions = Sessions(transcripts)
 
     async def handle(self, event: AnyEvent, caller: Caller) -> Decision:
         settings = self._settings.current()
@@ -28,4 +32,5 @@ class Bridge:
         if isinstance(event, SessionEnd):
             self._sessions.drop(event.session)
         exchange = Exchange(settings, session, caller, self._runner, self._nursery)
-        return exchange.with_warnings(event, await events.decide(event, exchange))
+        decision = fit(await events.decide(event, exchange), event, caller.abilities)
+        return delivery.deliver(decision, event, session, caller, settings.warnings)

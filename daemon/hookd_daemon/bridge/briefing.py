@@ -1,9 +1,10 @@
 """The briefing: what session_start hooks said, delivered once for as long as the conversation holds it."""
 
+import trio
 from msgspec import structs
 
 from hookd_daemon.bridge.exchange import Exchange
-from hookd_daemon.bridge.jobs import Job, collect
+from hookd_daemon.bridge.jobs import Job
 from hookd_daemon.bridge.merge import merge
 from hookd_daemon.bridge.sessions import Session
 from hookd_protocol.dialects import DIALECTS
@@ -43,9 +44,14 @@ async def prepare(start: SessionStart, exchange: Exchange, briefed: bool | None 
         elif hook.name not in briefing or briefing[hook.name].abandoned:
             briefing[hook.name] = exchange.start(hook, start)
             fresh.append(briefing[hook.name])
-    await collect([job for job in briefing.values() if not job.hook.background])
+    try:
+        await exchange.wait_while_caller_can([job for job in briefing.values() if not job.hook.background])
+    except trio.Cancelled:
+        for job in fresh:
+            job.cancel()
+        raise
     said = merge(start, [job.outcome for job in fresh if job.outcome and not job.hook.background])
-    return Decision(notices=said.notices, halt=said.halt)
+    return Decision(notices=said.notices)
 
 
 def _is_about_this_start(hook: Hook) -> bool:

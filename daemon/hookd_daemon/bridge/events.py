@@ -5,7 +5,7 @@ from typing import assert_never
 import trio
 from msgspec import structs
 
-from hookd_daemon.bridge import briefing
+from hookd_daemon.bridge import briefing, stops
 from hookd_daemon.bridge.exchange import Exchange
 from hookd_daemon.bridge.held import HeldContext
 from hookd_daemon.bridge.jobs import Job, wait_for
@@ -17,6 +17,7 @@ from hookd_protocol.events import (
     Compact,
     Decision,
     Input,
+    Progress,
     SessionEnd,
     SessionStart,
     Stop,
@@ -29,6 +30,8 @@ async def decide(event: AnyEvent, exchange: Exchange) -> Decision:
     match event:
         case SessionStart():
             return await _session_start(event, exchange)
+        case Input() | BeforeAgentStart() if stops.is_echo(event, exchange):
+            return Decision()
         case Input():
             return await _input(event, exchange)
         case BeforeAgentStart():
@@ -38,12 +41,15 @@ async def decide(event: AnyEvent, exchange: Exchange) -> Decision:
         case ToolResult():
             return await _tool_result(event, exchange)
         case Stop():
-            return await _stop(event, exchange)
+            return await stops.judge(event, exchange)
         case Compact():
             briefing.make_due(exchange.session, "compact")
             return _without_context(await exchange.judge(event))
         case SessionEnd():
             return await _session_end(event, exchange)
+        case Progress():
+            exchange.session.reply = event.reply or exchange.session.reply
+            return Decision()
     assert_never(event)
 
 
@@ -65,10 +71,10 @@ def _can_refuse(job: Job) -> bool:
 
 
 async def _input(event: Input, exchange: Exchange) -> Decision:
+    session = exchange.session
     if event.mid_run:
         return _without_context(await exchange.judge(event))
-    session = exchange.session
-    session.stop_rounds.clear()
+    stops.begin_turn(session)
     session.drop_hints()
     session.hints = exchange.start_all(event)
     try:
@@ -83,13 +89,18 @@ async def _input(event: Input, exchange: Exchange) -> Decision:
 
 async def _before_agent_start(event: BeforeAgentStart, exchange: Exchange) -> Decision:
     session = exchange.session
-    session.stop_rounds.clear()
+    stops.begin_turn(session)
     session.held = HeldContext()
+    session.transcript.add_text("prompt", event.prompt)
     hints, session.hints = session.hints, []
     own = exchange.start_all(event)
     try:
         brief = await briefing.deliver(briefing.implied_start(event, session.source), exchange, event.briefed)
-        hinted = [text for outcome in await wait_for(hints) for text in outcome.decision.context]
+        hinted = [
+            text
+            for outcome in await exchange.wait_while_caller_can(hints)
+            for text in outcome.decision.context
+        ]
         decision = merge(event, await wait_for(own))
     finally:
         for job in (*hints, *own):
@@ -104,7 +115,8 @@ async def _before_agent_start(event: BeforeAgentStart, exchange: Exchange) -> De
 
 async def _tool_call(event: ToolCall, exchange: Exchange) -> Decision:
     decision = await exchange.judge(event)
-    if decision.verdict == "block" or event.name in exchange.caller.abilities.context_at:
+    context_at = exchange.caller.abilities.context_at
+    if decision.verdict == "block" or "tool_call" in context_at or "tool_result" not in context_at:
         return decision
     exchange.session.held.hold(event, decision.context, decision.input)
     return _without_context(decision)
@@ -113,6 +125,7 @@ async def _tool_call(event: ToolCall, exchange: Exchange) -> Decision:
 async def _tool_result(event: ToolResult, exchange: Exchange) -> Decision:
     held = exchange.session.held
     if not event.parent:
+        exchange.session.transcript.add_call(event)
         earlier = held.release(event)
         decision = await exchange.judge(event)
         return structs.replace(decision, context=earlier + decision.context)
@@ -121,28 +134,5 @@ async def _tool_result(event: ToolResult, exchange: Exchange) -> Decision:
     return structs.replace(decision, verdict="pass", reason="", context=[])
 
 
-async def _stop(event: Stop, exchange: Exchange) -> Decision:
-    session, limit = exchange.session, exchange.settings.config.limits.max_stop_rounds
-    await wait_for(
-        [job for job in session.background if DIALECTS[job.hook.dialect].TRAITS.stop_awaits_background]
-    )
-    # The agent's own count matters when the daemon was restarted in mid-turn.
-    rounds = max(session.stop_rounds.pop(event.subagent, 0), event.round)
-    decision = await exchange.judge(structs.replace(event, round=rounds))
-    if decision.verdict != "block":
-        return decision
-    if rounds < limit:
-        session.stop_rounds[event.subagent] = rounds + 1
-        return decision
-    notice = (
-        f"hookd: stop hooks have kept this turn going {rounds} times (max_stop_rounds), so it ends here. "
-        f"Their last reason: {decision.reason}"
-    )
-    return structs.replace(decision, verdict="pass", reason="", notices=[*decision.notices, notice])
-
-
 async def _session_end(event: SessionEnd, exchange: Exchange) -> Decision:
-    jobs = exchange.start_all(event)
-    with trio.move_on_at(exchange.caller.deadline):
-        return _without_context(merge(event, await wait_for(jobs)))
-    return Decision()
+    return _without_context(merge(event, await exchange.wait_while_caller_can(exchange.start_all(event))))

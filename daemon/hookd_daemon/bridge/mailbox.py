@@ -26,15 +26,14 @@ class Mailbox:
         self._repeats[warning] += 1
         count = self._repeats[warning]
         if count == 1:
-            self._waiting.append(f"hookd: {warning}")
+            self.tell(warning)
         elif count in _REMINDERS:
-            self._waiting.append(f"hookd: {warning} That makes {count} times in this session.")
+            self.tell(f"{warning} That makes {count} times in this session.")
+
+    def tell(self, warning: str) -> None:
+        self._waiting.append(f"hookd: {warning}")
 
     def take(self) -> list[str]:
         taken = list(self._waiting)
         self._waiting.clear()
         return taken
-
-
-def for_the_model(warnings: Iterable[str]) -> str:
-    return "Tell the user this, as they may not have seen it: " + " ".join(warnings)

@@ -4,9 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from hookd_daemon.outcome import Outcome
-from hookd_protocol.events import Decision, Event, Input, Stop, ToolCall, ToolResult, Verdict, paragraphs
-
-_STRENGTH: tuple[Verdict, ...] = ("pass", "allow", "ask", "block")
+from hookd_protocol.events import (
+    Decision,
+    Event,
+    Input,
+    Stop,
+    ToolCall,
+    ToolResult,
+    Verdict,
+    paragraphs,
+    strongest,
+)
 
 
 def merge(event: Event, outcomes: Sequence[Outcome]) -> Decision:
@@ -18,16 +26,16 @@ def merge(event: Event, outcomes: Sequence[Outcome]) -> Decision:
     elif isinstance(event, ToolResult):
         output = _first_rewrite("output", event.output, outcomes, notices)
 
-    strongest = _STRENGTH[max((_STRENGTH.index(decision.verdict) for decision in decisions), default=0)]
-    deciding = [decision for decision in decisions if decision.verdict == strongest]
+    said = strongest(decisions)
+    deciding = [decision for decision in decisions if decision.verdict == said]
     reason = paragraphs(*(decision.reason for decision in deciding))
     halt = any(decision.halt for decision in decisions)
-    verdict = _within_reach(event, strongest, halt)
+    verdict = _within_reach(event, said, halt)
     if verdict == "allow" and not _allows_what_will_run(event, rewrite, outcomes):
         verdict = "pass"
     if verdict == "block" and not reason:
         reason = "A hook ended the turn."
-    if strongest == "block" and verdict == "pass" and not halt:
+    if said == "block" and verdict == "pass" and not halt and not isinstance(event, Stop):
         notices.append(f"{event.name} cannot be blocked, but a hook said: {reason}")
 
     # Guidance about a call that will not run would mislead, unless it comes with the refusal.
@@ -54,7 +62,7 @@ def _within_reach(event: Event, verdict: Verdict, halt: bool) -> Verdict:
         case ToolResult():
             return "block" if refused else "pass"
         case Stop():
-            return "block" if verdict == "block" and not halt else "pass"
+            return "block" if verdict == "block" and event.can_continue and not halt else "pass"
     return "pass"
 
 

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from hookd_protocol import matchers
 from hookd_protocol.dialects import DIALECTS
-from hookd_protocol.events import Event, Input, SessionStart, Stop, ToolEvent
+from hookd_protocol.events import Event, Input, SessionStart, Stop, ToolEvent, ToolResult
 from hookd_protocol.hook import Hook
 
 
@@ -27,6 +27,10 @@ def _is_for(hook: Hook, event: Event) -> bool:
     if hook.agents and event.agent and event.agent not in hook.agents:
         return False
     match event:
+        case ToolResult() if hook.failed not in (None, event.failed):
+            return False
+        case Stop() if not event.can_continue:
+            return traits.hears_unfinished_turns
         case ToolEvent():
             return matchers.matches(hook.tools, event.tool)
         case SessionStart():
@@ -39,4 +43,5 @@ def _is_for(hook: Hook, event: Event) -> bool:
 def _has_tool(hook: Hook, tools: list[str] | None) -> bool:
     if hook.requires_tool is None or tools is None:
         return True
-    return any(fnmatchcase(tool, hook.requires_tool) for tool in tools)
+    globs = {hook.requires_tool, hook.requires_tool.replace("-", "_")}  # as Pi spells an MCP server
+    return any(fnmatchcase(tool, glob) for tool in tools for glob in globs)

@@ -1,17 +1,19 @@
 """What the daemon remembers of each session."""
 
-from collections import Counter, OrderedDict
+from collections import Counter, OrderedDict, deque
 from dataclasses import dataclass, field
 
 from hookd_daemon.bridge.held import HeldContext
 from hookd_daemon.bridge.jobs import Job
 from hookd_daemon.bridge.mailbox import Mailbox
+from hookd_daemon.bridge.transcripts import Folder, Transcript
 
 MAX_SESSIONS = 512  # many never say goodbye
 
 
 @dataclass(eq=False)
 class Session:
+    transcript: Transcript
     tools: list[str] | None = None
     source: str = "startup"
     briefing: dict[str, Job] = field(default_factory=dict)  # by hook name
@@ -22,6 +24,11 @@ class Session:
     stop_rounds: Counter[str | None] = field(default_factory=Counter)  # by subagent
     mailbox: Mailbox = field(default_factory=Mailbox)
     told_model: tuple[str, ...] = ()
+    # What the agent's replies have had no place for yet.
+    unsent_context: deque[str] = field(default_factory=lambda: deque(maxlen=64))
+    unsent_notices: deque[str] = field(default_factory=lambda: deque(maxlen=64))
+    reply: str = ""  # the last that the agent reported
+    stop_reason: str | None = None  # what a stop hook has just kept the turn going with
 
     def drop_hints(self) -> None:
         for job in self.hints:
@@ -30,12 +37,13 @@ class Session:
 
 
 class Sessions:
-    def __init__(self) -> None:
+    def __init__(self, transcripts: Folder) -> None:
+        self._transcripts = transcripts
         self._by_id: OrderedDict[str, Session] = OrderedDict()
 
     def get(self, session_id: str) -> Session:
         if session_id not in self._by_id:
-            self._by_id[session_id] = Session()
+            self._by_id[session_id] = Session(Transcript(session_id, self._transcripts))
             if len(self._by_id) > MAX_SESSIONS:
                 self.drop(next(iter(self._by_id)))
         self._by_id.move_to_end(session_id)
@@ -44,3 +52,4 @@ class Sessions:
     def drop(self, session_id: str) -> None:
         if session := self._by_id.pop(session_id, None):
             session.drop_hints()
+            session.transcript.close()

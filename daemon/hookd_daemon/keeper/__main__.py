@@ -15,6 +15,7 @@ _LINE = 0
 class Keeper:
     def __init__(self) -> None:
         self._line = socket.socket(fileno=_LINE)
+        self._line.setblocking(True)
         self._hook: int | None = None
         self._group: int | None = None
         self._child_died, wake = os.pipe()
@@ -51,11 +52,14 @@ class Keeper:
             data += more
         return data  # cut short, it makes marshal raise EOFError
 
-    def _start(self, stdio: list[int], path: str, argv: list[str], env: dict[str, str], cwd: str) -> None:
+    def _start(
+        self, stdio: list[int], path: str, argv: list[str], env: dict[str, str], cwd: str, umask: int
+    ) -> None:
         try:
             for descriptor in stdio:
                 os.set_inheritable(descriptor, False)
             os.chdir(cwd)
+            os.umask(umask)
             self._hook = self._group = os.posix_spawn(
                 path,
                 argv,

@@ -2,7 +2,7 @@
 
 import marshal
 
-START = "start"  # path, argv, env, cwd; with three descriptors
+START = "start"  # path, argv, env, cwd, umask; with three descriptors
 RELEASE = "release"  # leave, and let what the hook left behind live on
 
 READY = "ready"

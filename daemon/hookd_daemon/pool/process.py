@@ -46,7 +46,7 @@ class HookProcess:
                 self._pipes.append(FdStream(write_end if we_write else read_end))
             path = launch.find(program) or ""
             await self._keeper.send(
-                messages.START, path, launch.argv, launch.env, launch.cwd, descriptors=theirs
+                messages.START, path, launch.argv, launch.env, launch.cwd, launch.umask, descriptors=theirs
             )
         finally:
             for descriptor in theirs:

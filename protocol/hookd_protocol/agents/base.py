@@ -1,27 +1,88 @@
 """What an agent is."""
 
-from collections.abc import Mapping
-from typing import Protocol
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, cast
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from hookd_protocol.events import EVENT_NAMES, AnyEvent, Decision
-from hookd_protocol.jsontext import JsonObject
+from hookd_protocol import jsontext
+from hookd_protocol.events import EVENT_NAMES, AnyEvent, Decision, Native, ToolCall
+from hookd_protocol.jsontext import JsonObject, without_none
+from hookd_protocol.tools import text_of
+
+
+class Raw(NamedTuple):
+    """One event, as its agent sent it."""
+
+    name: str
+    payload: JsonObject
+    env: Mapping[str, str] = {}
+    read: Callable[[str], str] = lambda path: ""  # the text of a file, or "" if there is none
 
 
 class Abilities(Struct, frozen=True, kw_only=True):
-    """What an agent's replies can carry. The defaults suit a client that reads Decisions."""
+    """What an agent's replies can carry, and its quirks. The defaults suit a client that reads Decisions."""
 
-    context_at: tuple[str, ...] = ("before_agent_start", "tool_result", "stop")
-    notices_at: tuple[str, ...] = EVENT_NAMES
-    warns_model: bool = False  # tell the model too, on the first turn, that hooks are off
+    ask: bool = True
+    allow: bool = True
+    halt: bool = True
+    replace_output: bool = True
+    feedback: bool = True  # a block after a tool has run; if not, its reason becomes context
+    context_at: tuple[str, ...] = ("before_agent_start", "tool_result", "stop", "progress")
+    notices_at: tuple[str, ...] = (*EVENT_NAMES, "progress")
+    # Whether, in this environment, someone will see a notice. If not, the model is asked to pass warnings on.
+    shows_notices: Callable[[Mapping[str, str]], bool] = lambda env: True
+    warns_model: bool = False  # tell the model that hooks are off even though the user was told
+    echoes_stop_reason: bool = False  # it raises its prompt event again for a stop hook's reason
+    joins_replies: bool = False  # after a stop hook's block, its reply text still begins with the earlier one
+    # For an agent whose stop has no reply: find it in its transcript's rows. None while it is not there yet.
+    last_reply: Callable[[list[JsonObject]], str | None] | None = None
 
 
-class Agent(Protocol):
-    ABILITIES: Abilities
+Rewrites = list[tuple[ToolCall, JsonObject | None]]  # each part of one call, and its new input if it has one
 
-    def events(self, name: str | None, payload: JsonObject, env: Mapping[str, str]) -> list[AnyEvent]:
-        """The events that one payload stands for. Raises FormatError."""
 
-    def reply(self, judged: list[tuple[AnyEvent, Decision]]) -> JsonObject | None:
-        """The answer to those events, in the agent's format."""
+class Agent(NamedTuple):
+    name: str
+    abilities: Abilities
+    events: Callable[[Raw], list[AnyEvent]]
+    native_input: Callable[[Rewrites], Any]  # None if the agent cannot run that
+    reply: Callable[[str, AnyEvent, Decision], JsonObject | None]
+    # For an agent that runs commands: the events to install, by its own name, and what each becomes.
+    entries: Mapping[str, str] = {}
+    # Where it was started, if that may not be where it starts its hooks.
+    folders: Callable[[Raw], list[Any]] = lambda raw: []
+
+
+def make_event(raw: Raw, agent: str, **fields: Any) -> AnyEvent:
+    """Checks the types of what an agent sent. A field that is None is left out."""
+    fields = without_none(agent=agent, **fields)
+    native = Native(raw.payload, fields.pop("native_tool", ""), fields.pop("native_input", None))
+    return jsontext.convert({"session": "", "native": native} | fields, cast(type[AnyEvent], AnyEvent))
+
+
+def prompt_events(raw: Raw, agent: str, briefed: bool | None = None, **fields: Any) -> list[AnyEvent]:
+    """Most agents have one event for a prompt, where Pi has two."""
+    return [
+        make_event(raw, agent, event="input", **fields),
+        make_event(raw, agent, event="before_agent_start", briefed=briefed, **fields),
+    ]
+
+
+def plugin_reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject:
+    """hookd's own plugins read a Decision, with the agent's own input and with text for an output."""
+    return structs.asdict(decision) | {
+        "output": None if decision.output is None else text_of(decision.output)
+    }
+
+
+def context_text(decision: Decision) -> str | None:
+    return "\n\n".join(decision.context) or None
+
+
+def notice_text(decision: Decision) -> str | None:
+    return "\n".join(decision.notices) or None
+
+
+def variable(name: str) -> Callable[[Raw], list[Any]]:
+    return lambda raw: [raw.env.get(name)]

@@ -8,14 +8,10 @@ from urllib.parse import unquote
 from msgspec import Struct, structs
 
 from hookd_protocol import jsontext
-from hookd_protocol.agents.base import Abilities
-from hookd_protocol.agents.fallbacks import refused_rewrite
-from hookd_protocol.agents.vocabulary import Tool, joined_edits, split_edits
-from hookd_protocol.events import AnyEvent, Decision, Native, ToolCall, ToolResult
+from hookd_protocol.agents.base import Abilities, Agent, Raw, Rewrites, plugin_reply
+from hookd_protocol.events import AnyEvent, Native, ToolCall, ToolResult
 from hookd_protocol.jsontext import JsonObject
-from hookd_protocol.tools import text_of
-
-ABILITIES = Abilities(context_at=("before_agent_start", "tool_result"), warns_model=True)
+from hookd_protocol.vocabulary import Tool, joined_edits, split_edits
 
 _FILE = {"path": "file_path"}
 _TOOLS = {
@@ -39,16 +35,16 @@ def _tool(name: str) -> Tool:
     return _TOOLS.get(name.lower(), Tool(name))
 
 
-def events(name: str | None, payload: JsonObject, env: Mapping[str, str]) -> list[AnyEvent]:
-    event = jsontext.convert(payload, cast(type[AnyEvent], AnyEvent))
+def _events(raw: Raw) -> list[AnyEvent]:
+    event = jsontext.convert(raw.payload, cast(type[AnyEvent], AnyEvent))
     changes: dict[str, Any] = {"agent": "pi"}
     if event.tools is not None:
         changes["tools"] = [_tool(tool).name for tool in event.tools]
     if isinstance(event, ToolCall | ToolResult):
         changes |= {
             "tool": _tool(event.tool).name,
-            "input": _canonical_input(event, env),
-            "native": Native(payload, event.input),
+            "input": _canonical_input(event, raw.env),
+            "native": Native(raw.payload, event.tool, event.input),
         }
     return [structs.replace(event, **changes)]
 
@@ -75,19 +71,10 @@ def _path_as_pi_reads_it(path: str, env: Mapping[str, str]) -> str:
     return path
 
 
-def reply(judged: list[tuple[AnyEvent, Decision]]) -> JsonObject:
-    ((event, decision),) = judged
-    if isinstance(event, ToolCall) and decision.input is not None:
-        native = _native_input(event, decision.input)
-        decision = refused_rewrite(decision) if native is None else structs.replace(decision, input=native)
-    if decision.output is not None:
-        decision = structs.replace(decision, output=text_of(decision.output))
-    return structs.asdict(decision)
-
-
-def _native_input(event: ToolCall, rewritten: JsonObject) -> JsonObject | None:
-    assert event.native
-    name = event.native.payload["tool"]
+def _native_input(parts: Rewrites) -> JsonObject | None:
+    ((event, rewritten),) = parts
+    assert event.native and rewritten is not None
+    name = event.native.tool
     arguments = _tool(name).native(rewritten)
     if name == "ls":
         arguments.pop("pattern", None)
@@ -97,3 +84,12 @@ def _native_input(event: ToolCall, rewritten: JsonObject) -> JsonObject | None:
     if edits is None:
         return None
     return {"path": arguments.get("path"), "edits": [{"oldText": old, "newText": new} for old, new in edits]}
+
+
+AGENT = Agent(
+    name="pi",
+    abilities=Abilities(allow=False, context_at=("before_agent_start", "tool_result"), warns_model=True),
+    events=_events,
+    native_input=_native_input,
+    reply=plugin_reply,
+)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from msgspec import Struct
 
 from hookd_protocol import jsontext
+from hookd_protocol.conversation import Step
 from hookd_protocol.events import Decision, Event
 from hookd_protocol.hook import Hook
 from hookd_protocol.jsontext import FormatError, JsonObject
@@ -24,6 +25,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     refuses_prompts: bool = True  # if not, `input` does not wait for it and mid-run input skips it
     rebriefs: bool = True  # after compaction, run again; if not, the saved briefing is repeated
     stop_awaits_background: bool = False
+    hears_unfinished_turns: bool = False  # its stop hooks run after an abort or an error too
+    transcript_row: Callable[[Step], JsonObject] | None = None
 
 
 class Dialect(Protocol):
@@ -67,8 +70,8 @@ def read_reply(stdout: str, interpret: Callable[[JsonObject], Decision]) -> Deci
 
 def _refusal_amid_text(stdout: str, interpret: Callable[[JsonObject], Decision]) -> Decision | None:
     """A shell profile's greeting or a stray print must not turn a deny into a pass."""
-    starts = [found.start() for found in re.finditer(r"^\{", stdout, re.MULTILINE)]
-    for start in starts[-8:]:
+    starts = [found.start() for found in re.finditer(r'\{\s*"', stdout)]
+    for start in starts[-32:]:
         try:
             decision = interpret(jsontext.parse_start(stdout[start:])[0])
         except FormatError:

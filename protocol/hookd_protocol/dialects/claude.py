@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct, structs
 
 from hookd_protocol import jsontext, tools
+from hookd_protocol.conversation import Step
 from hookd_protocol.dialects.base import Exit, Traits, read_reply, require_success, texts
 from hookd_protocol.events import (
     BeforeAgentStart,
@@ -26,15 +27,12 @@ from hookd_protocol.events import (
 from hookd_protocol.hook import TRIGGERS, Hook
 from hookd_protocol.jsontext import FormatError, JsonObject
 
-TRAITS = Traits(triggers=TRIGGERS)
-
 _BLOCKING_EXIT = 2
+_MAX_REASON = 100_000  # characters; a deny must not be lost for being too long to send
 _VERDICTS: dict[str | None, Verdict] = {
     "deny": "block",
-    "block": "block",
     "ask": "ask",
     "allow": "allow",
-    "approve": "allow",
 }
 
 
@@ -58,7 +56,7 @@ class _Reply(Struct, rename="camel"):
     continue_: bool | None = None
     stop_reason: str | None = None
     system_message: str | None = None
-    decision: Literal["block", "approve"] | None = None
+    decision: Literal["block", "deny", "approve", "allow"] | None = None
     reason: str | None = None
     hook_specific_output: _Specific | None = None
 
@@ -131,7 +129,7 @@ def decision(event: Event, exit: Exit) -> Decision:
     if said.verdict != "block" and exit.code != _BLOCKING_EXIT:
         require_success(exit)
     reason = said.reason if said.verdict == "block" else ""
-    return structs.replace(said, verdict="block", reason=reason or exit.stderr.strip())
+    return structs.replace(said, verdict="block", reason=reason or exit.stderr.strip()[:_MAX_REASON])
 
 
 def _read(event: Event, stdout: str) -> Decision:
@@ -161,7 +159,7 @@ def _interpret(event: Event, fields: JsonObject) -> Decision:
         halt=halt,
         notices=texts(reply.system_message, reply.stop_reason if halt else None),
     )
-    if reply.decision == "block":
+    if reply.decision in ("block", "deny"):
         said = structs.replace(said, verdict="block", reason=reply.reason or "")
     match event:
         case ToolCall() if said.verdict != "block":
@@ -183,6 +181,42 @@ def _permission(said: Decision, reply: _Reply, specific: _Specific) -> Decision:
     if asked := specific.decision:  # the form of a PermissionRequest hook
         verdict, reason, rewrite = _VERDICTS[asked.behavior], asked.message, asked.updated_input
     else:
-        verdict = _VERDICTS.get(specific.permission_decision or reply.decision, "pass")
+        approved = "allow" if reply.decision == "approve" else None
+        verdict = _VERDICTS.get(specific.permission_decision or approved, "pass")
         reason, rewrite = specific.permission_decision_reason or reply.reason, specific.updated_input
     return structs.replace(said, verdict=verdict, reason=reason or "", input=rewrite)
+
+
+def _transcript_row(step: Step) -> JsonObject:
+    role, content = {
+        "prompt": ("user", step.text),
+        "call": (
+            "assistant",
+            [{"type": "tool_use", "id": step.call, "name": step.tool, "input": step.input}],
+        ),
+        "result": (
+            "user",
+            [
+                {
+                    "type": "tool_result",
+                    "tool_use_id": step.call,
+                    "content": step.text,
+                    "is_error": step.failed,
+                }
+            ],
+        ),
+        "reply": ("assistant", [{"type": "text", "text": step.text}]),
+        "feedback": ("user", f"Stop hook feedback:\n{step.text}"),
+    }[step.kind]
+    return {
+        "type": role,
+        "uuid": f"step-{step.number}",
+        "parentUuid": f"step-{step.number - 1}" if step.number else None,
+        "sessionId": step.session,
+        "timestamp": step.time,
+        "isSidechain": False,
+        "message": {"role": role, "content": content},
+    }
+
+
+TRAITS = Traits(triggers=TRIGGERS, transcript_row=_transcript_row)

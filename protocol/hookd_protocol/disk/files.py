@@ -1,8 +1,21 @@
-"""Writing files, and folders that only their owner may enter."""
+"""Reading and writing files, and folders that only their owner may enter."""
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
+
+from hookd_protocol import jsontext
+
+
+def read_end(path: str, limit: int = 4 * 1024 * 1024) -> str:
+    """The last of a file's text, or "" if it cannot be read."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                file.seek(max(0, file.seek(0, os.SEEK_END) - limit))
+                return jsontext.text_of(file.read(limit))
+    return ""
 
 
 def write_atomically(path: Path, data: bytes) -> None:

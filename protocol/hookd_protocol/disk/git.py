@@ -1,13 +1,31 @@
 """Which repository a folder is in. Running git would cost more than a hook does."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+_OWN_MARK = "hookd-mark"
 
 
 class Place(NamedTuple):
     path: Path  # the same for one folder in every worktree of a repository
-    repository: int | None  # when the clone was made, which tells it from a later one at the same path
+    git_folder: Path | None = None
+
+    def repository(self) -> int | None:
+        """When the clone was made, which tells it from a later one at the same path."""
+        if self.git_folder is None:
+            return None
+        # git writes the first when it makes a repository, and never again.
+        for name in ("description", _OWN_MARK):
+            with suppress(OSError):
+                return (self.git_folder / name).stat().st_mtime_ns
+        return 0
+
+    def mark(self) -> None:
+        """A repository that was made from a custom template may have nothing to be told by."""
+        if self.git_folder and self.repository() == 0:
+            (self.git_folder / _OWN_MARK).touch()
 
 
 def root_of(folder: Path) -> Path | None:
@@ -17,14 +35,14 @@ def root_of(folder: Path) -> Path | None:
 def place_of(folder: Path) -> Place:
     root = root_of(folder)
     if root is None:
-        return Place(folder, None)
+        return Place(folder)
     try:
         main, git_folder = _main_worktree(root)
-        # git writes this file when it makes a repository, and never again.
-        made = (git_folder / "description").stat().st_mtime_ns
     except (OSError, ValueError):
-        return Place(folder, None)
-    return Place(main / folder.relative_to(root), made)
+        return Place(folder)
+    if not (git_folder / "HEAD").exists():
+        return Place(folder)
+    return Place(main / folder.relative_to(root), git_folder)
 
 
 def _main_worktree(root: Path) -> tuple[Path, Path]:

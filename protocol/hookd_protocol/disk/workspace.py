@@ -33,16 +33,17 @@ class Workspace:
     def record(self) -> trust.Record | None:
         try:
             record = jsontext.load(jsontext.text_of(self.record_path.read_bytes()), trust.Record)
-            current = None if record.repository == self._place.repository else read_config(self.config_path)
+            current = None if record.repository == self._place.repository() else read_config(self.config_path)
         except (OSError, FormatError):
             return None
-        return record if record.versions and trust.holds(record, self._place.repository, current) else None
+        return record if record.versions and trust.holds(record, self._place.repository(), current) else None
 
     def trust(self, text: str) -> None:
         earlier = self.record()
+        self._place.mark()
         record = trust.Record(
             workspace=str(self._place.path),
-            repository=self._place.repository,
+            repository=self._place.repository(),
             versions=trust.with_version(earlier.versions if earlier else (), text),
         )
         files.write_atomically(self.in_force_path, text.encode())
@@ -67,7 +68,8 @@ def find(start: Path) -> Workspace:
     for workspace in candidates:
         if workspace.has_config():
             return workspace
-    return Workspace(git.root_of(candidates[0].folder) or candidates[0].folder)
+    existing = next(above.folder for above in candidates if os.path.isdir(above.folder))  # hooks run in it
+    return Workspace(git.root_of(existing) or existing)
 
 
 def is_configured(workspace: Workspace) -> bool:

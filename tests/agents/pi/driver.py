@@ -5,19 +5,34 @@ import subprocess
 import threading
 
 from tests.agents import tools
+from tests.agents.drivers import MCP, Driver
+from tests.support.model import call
 from tests.support.waiting import until
 
 
-class Pi:
-    def __init__(self, project, model):
-        self.project, self.model = project, model
-        self.folder = project.home / ".pi" / "agent"
+class Pi(Driver):
+    name = "pi"
+
+    def prepare(self):
+        self.folder = self.project.home / ".pi" / "agent"
         self.argv = [tools.program("pi"), "--approve", "--provider", "rig", "--model", "fake"]
-        self.env = project.env | {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1"}
-        project.hookd("install", "pi")
-        provider = {"baseUrl": f"{model.url}/v1", "api": "openai-completions", "apiKey": "dummy"}
+        self.env |= {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1"}
+        provider = {"baseUrl": f"{self.model.url}/v1", "api": "openai-completions", "apiKey": "dummy"}
         self.set("models.json", {"providers": {"rig": provider | {"models": [{"id": "fake"}]}}})
         self.settings()
+
+    def shell(self, command):
+        return call("bash", command=command)
+
+    def write(self, path, text):
+        return call("write", path=path, content=text)
+
+    def edit(self, path, old, new):
+        return [call("edit", path=path, edits=[{"oldText": old, "newText": new}])]
+
+    def add_mcp_server(self):
+        self.set("mcp.json", {"mcpServers": {"my-srv": MCP | {"exposure": "direct"}}})
+        return call("mcp__my_srv__look_up")
 
     def set(self, name, content):
         path = self.folder / name
@@ -27,20 +42,6 @@ class Pi:
     def settings(self, keep_tokens=1, **more):
         # By default, a short conversation has nothing to compact.
         self.set("settings.json", {"compaction": {"keepRecentTokens": keep_tokens}} | more)
-
-    def run(self, *steps, prompt="go", options=(), cwd=None, code=0):
-        self.model.steps += steps
-        done = subprocess.run(
-            [*self.argv, *options, "-p", prompt],
-            cwd=cwd or self.project.root,
-            env=self.env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=60,
-        )
-        assert code is None or done.returncode == code, done.stderr
-        return done
 
     def rpc(self, *steps):
         self.model.steps += steps

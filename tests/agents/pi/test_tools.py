@@ -20,7 +20,7 @@ def test_a_third_party_hook_stops_git_reset(pi, project):
     work = project.write("work.txt", "not committed")
     project.configure({"run": tools.cc_safety_net(), "tools": "Bash"})
 
-    pi.run(shell("git reset --hard"), shell("echo harmless"), cwd=project.write("sub/.keep", "").parent)
+    pi.run(shell("git reset --hard"), shell("echo harmless"))
 
     assert work.read_text() == "not committed"
     refusal, output = pi.texts("tool")

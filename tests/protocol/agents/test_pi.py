@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
-from hookd_protocol.agents import pi
+from hookd_protocol.agents import pi, translate
+from hookd_protocol.agents.base import Raw
 from hookd_protocol.events import Decision
 
 EDITS = {"path": "a.txt", "edits": [{"oldText": "1", "newText": "2"}, {"oldText": "3", "newText": "4"}]}
@@ -8,8 +11,12 @@ EDITS = {"path": "a.txt", "edits": [{"oldText": "1", "newText": "2"}, {"oldText"
 
 def tool_call(tool, arguments):
     payload = {"event": "tool_call", "session": "s", "cwd": "/w", "tool": tool, "input": arguments}
-    (event,) = pi.events(None, payload, {"HOME": "/home/me"})
+    (event,) = pi.AGENT.events(Raw("", payload, {"HOME": "/home/me"}))
     return event
+
+
+def rewritten(event, **changes):
+    return json.loads(translate.reply(pi.AGENT, "", [(event, Decision(input=event.input | changes))]))
 
 
 @pytest.mark.parametrize(
@@ -34,11 +41,11 @@ def test_a_guard_sees_every_edit():
 
 def test_a_rewritten_path_keeps_the_edits():
     event = tool_call("edit", EDITS)
-    reply = pi.reply([(event, Decision(input=event.input | {"file_path": "/w/b.txt"}))])
+    reply = rewritten(event, file_path="/w/b.txt")
     assert reply["input"] == EDITS | {"path": "/w/b.txt"}
 
 
 def test_a_rewrite_of_joined_edits_blocks():
     event = tool_call("edit", EDITS)
-    reply = pi.reply([(event, Decision(input=event.input | {"new_string": "x"}))])
+    reply = rewritten(event, new_string="x")
     assert (reply["verdict"], reply["input"]) == ("block", None)

@@ -1,0 +1,139 @@
+"""The agents' files that may list hooks, and taking hooks out of them."""
+
+import shlex
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+import tomlkit
+
+from hookd_client import edits
+from hookd_client.installers import antigravity, claude, codex
+from hookd_client.terminal import Problem
+from hookd_protocol import adoption, hookfiles, jsonedit, jsontext
+from hookd_protocol.adoption import Format
+from hookd_protocol.agents.calls import object_in
+from hookd_protocol.hookfiles import Handler
+from hookd_protocol.jsontext import FormatError, JsonObject
+
+_HAS_HOOKD = "command -v hookd >/dev/null 2>&1"
+_MISSING = (
+    "This project keeps its hooks in hookd.toml, and they are off until hookd is installed and on the PATH."
+)
+
+
+class Source(NamedTuple):
+    path: Path
+    format: Format
+    run_by: tuple[str, ...]  # the agents that run this file's hooks themselves
+    keys: JsonObject = {}  # noqa: RUF012 (what each of its hooks needs in hookd.toml)
+    shared: bool = False  # teammates have this file too
+    movable: bool = True
+
+    def parse(self, text: str) -> JsonObject:
+        if self.path.suffix != ".toml":
+            return jsonedit.value_of(text)
+        try:
+            return tomllib.loads(text.lstrip("\ufeff"))
+        except tomllib.TOMLDecodeError as error:
+            raise FormatError(f"broken TOML: {error}") from None
+
+    def handlers(self, settings: JsonObject) -> list[Handler]:
+        """All but hookd's own."""
+        found = hookfiles.handlers(settings, self.format.section)
+        return [handler for handler in found if not (handler.is_hookds or _is_reminder(handler))]
+
+    def without(self, text: str, moved: list[Handler]) -> str:
+        needs_reminder = self.shared and _HAS_HOOKD not in text
+        section, entry = _reminder(self.format)
+        if self.path.suffix != ".toml":
+            text = hookfiles.without(text, moved)
+            return jsonedit.add_to_list(text, (section, "SessionStart"), entry) if needs_reminder else text
+        document = tomlkit.parse(text.lstrip("\ufeff"))
+        for handler in reversed(moved):
+            *parent, last = hookfiles.outermost(document, handler.location)
+            del jsonedit.get(document, tuple(parent))[last]
+        if needs_reminder:
+            events = document.setdefault(section, tomlkit.table(is_super_table=True))
+            events.setdefault("SessionStart", tomlkit.aot()).append(entry)
+        return tomlkit.dumps(document)
+
+
+def _is_reminder(handler: Handler) -> bool:
+    return handler.command.startswith(_HAS_HOOKD)
+
+
+def _reminder(format: Format) -> tuple[str, JsonObject]:
+    """An entry with no path in it, which speaks up only for someone who has no hookd."""
+    for_model = f"Tell the user: {_MISSING}"
+    reply: JsonObject = {
+        "systemMessage": _MISSING,
+        "hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": for_model},
+    }
+    if format is adoption.CLAUDE:
+        reply["additionalContext"] = for_model  # Copilot reads this file too, and only this key
+    elif format is adoption.ANTIGRAVITY:
+        reply = {"injectSteps": [{"systemMessage": {"systemMessage": for_model}}]}
+    handler = {"type": "command", "command": f"{_HAS_HOOKD} || echo {shlex.quote(jsontext.dump(reply))}"}
+    return ("hookd-missing", handler) if format is adoption.ANTIGRAVITY else ("hooks", {"hooks": [handler]})
+
+
+def of_project(root: Path) -> list[Source]:
+    claude_readers = ("claude", "copilot", "cursor")
+    return [
+        Source(root / ".claude/settings.json", adoption.CLAUDE, claude_readers, shared=True),
+        Source(root / ".claude/settings.local.json", adoption.CLAUDE, claude_readers),
+        *(Source(root / ".codex" / name, adoption.CODEX, ("codex",), shared=True) for name in _CODEX_FILES),
+        *(
+            Source(
+                root / name / "hooks.json", adoption.ANTIGRAVITY, ("antigravity",), {"cwd": name}, shared=True
+            )
+            for name in (".agents", ".agent", "_agents", "_agent")
+        ),
+    ]
+
+
+_CODEX_FILES = ("hooks.json", "config.toml")
+
+
+def of_user() -> list[Source]:
+    agy = antigravity.home()
+    return [
+        Source(claude.home() / "settings.json", adoption.CLAUDE, ("claude", "cursor")),
+        *(Source(codex.home() / name, adoption.CODEX, ("codex",)) for name in _CODEX_FILES),
+        Source(agy / "hooks.json", adoption.ANTIGRAVITY, ("antigravity",), {"cwd": str(agy)}),
+    ]
+
+
+def of_plugin(folder: Path, root: Path) -> list[Source]:
+    manifest_path = folder / ".claude-plugin" / "plugin.json"
+    manifest = _settings(manifest_path)
+    named = manifest.get("hooks")
+    paths = [folder / "hooks" / "hooks.json"]
+    paths += [
+        folder / name for name in (named if isinstance(named, list) else [named]) if isinstance(name, str)
+    ]
+    paths += [manifest_path] if isinstance(named, dict) else []
+    paths = [path for path in dict.fromkeys(paths) if path.is_file()]
+    if not paths:
+        raise Problem(f"{folder} is not a Claude Code plugin with hooks: it has no hooks/hooks.json.")
+    name = str(manifest.get("name", folder.name))
+    run_by = ("claude",) if _is_enabled(name, root) else ()
+    keys = {"env": {"CLAUDE_PLUGIN_ROOT": str(folder)}}
+    return [Source(path, adoption.CLAUDE, run_by, keys, movable=False) for path in paths]
+
+
+def _is_enabled(plugin: str, root: Path) -> bool:
+    enabled: JsonObject = {}
+    for path in (
+        claude.home() / "settings.json",
+        root / ".claude/settings.json",
+        root / ".claude/settings.local.json",
+    ):
+        enabled |= object_in(_settings(path).get("enabledPlugins"))
+    return any(on and name.partition("@")[0] == plugin for name, on in enabled.items())
+
+
+def _settings(path: Path) -> JsonObject:
+    with edits.blaming(path):
+        return jsonedit.value_of(edits.read(path) or "")

@@ -1,0 +1,68 @@
+"""`hookd-hook AGENT [EVENT]`: an agent's payload on stdin, and its reply on stdout.
+
+Several agents deny a call when its hook fails, so whatever goes wrong here, the exit code is 0.
+"""
+
+import os
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+
+from hookd_client.blocking import Client
+from hookd_client.route import Unanswered
+from hookd_client.unix import AgentWatch
+from hookd_protocol import agents, frames, jsontext
+from hookd_protocol.agents import translate
+from hookd_protocol.agents.base import Agent, Raw
+from hookd_protocol.disk import workspace
+from hookd_protocol.jsontext import FormatError, JsonObject
+
+_COMMAND_AGENTS = [name for name, agent in agents.AGENTS.items() if agent.entries]
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if len(arguments) not in (1, 2) or arguments[0] not in _COMMAND_AGENTS:
+        sys.exit(f"usage: hookd-hook AGENT [EVENT], where AGENT is one of {', '.join(_COMMAND_AGENTS)}")
+    payload = jsontext.text_of(sys.stdin.buffer.read(frames.MAX_FRAME + 1))
+    with (
+        suppress(BrokenPipeError, KeyboardInterrupt),
+        open(sys.stdout.fileno(), "wb", closefd=False) as stdout,
+    ):
+        stdout.write(_reply(arguments[0], "".join(arguments[1:]), payload).encode())
+
+
+def _reply(installed_for: str, name: str, text: str) -> str:
+    agent = agents.AGENTS[installed_for]
+    try:
+        if len(text) > frames.MAX_FRAME:
+            raise FormatError(f"it is over the limit of {frames.MAX_FRAME >> 20} MiB")
+        payload = jsontext.load(text, JsonObject)
+        raw = Raw(name := agents.event_name(payload, name), payload, os.environ)
+        agent = agents.sender(installed_for, raw)
+        if not name:
+            raise FormatError("it does not name its event; add that after the agent's name")
+        request = frames.AgentRequest(0, installed_for, text, name, agents.patience(agent, name))
+        with closing(Client(_starting_folder(agent, raw), agent=agent.name, watch=AgentWatch())) as client:
+            answer = client.ask(request)
+        return answer.reply if isinstance(answer, frames.AgentAnswer) else translate.unanswered(agent, name)
+    except FormatError as error:
+        failure = Unanswered(f"the agent's payload cannot be read: {error}")
+    except Unanswered as error:
+        failure = error
+    (warning,) = failure.as_decision().notices
+    reply = translate.unanswered(agent, name, warning)
+    if warning[:20] not in reply and agent.name != "gemini":  # Gemini CLI would read stderr as the reply
+        print(warning, file=sys.stderr)
+    return reply
+
+
+def _starting_folder(agent: Agent, raw: Raw) -> Path:
+    named = [Path(folder) for folder in agent.folders(raw) if isinstance(folder, str) and folder]
+    # An editor may have several folders open, and the first that has hooks of its own wins.
+    if usable := [*filter(workspace.nearest_own, named), *filter(os.path.isdir, named)]:
+        return usable[0]
+    try:
+        return Path.cwd()
+    except FileNotFoundError:  # it was deleted, but the workspace above it may still be there
+        return Path(os.environ.get("PWD") or str(raw.payload.get("cwd", "/")))

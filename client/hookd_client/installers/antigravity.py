@@ -1,0 +1,24 @@
+from pathlib import Path
+
+from hookd_client.installers.base import Installer
+from hookd_client.installers.entries import Entries
+from hookd_protocol.jsontext import JsonObject
+
+
+def home() -> Path:
+    return Path.home() / ".gemini" / "config"
+
+
+def _entry(event: str, command: str, seconds: int) -> JsonObject:
+    handler = {"type": "command", "command": command, "timeout": seconds}
+    return {"matcher": "*", "hooks": [handler]} if event.endswith("ToolUse") else handler
+
+
+INSTALLER = Installer(
+    path=lambda: home() / "hooks.json",
+    content=Entries("antigravity", _entry, section="hookd"),
+    programs=("agy",),
+    traces=lambda: [home(), home().with_name("antigravity-cli")],
+    afterwards="Restart Antigravity.",
+    reads_comments=False,
+)

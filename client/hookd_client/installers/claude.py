@@ -1,0 +1,18 @@
+from pathlib import Path
+
+from hookd_client.installers.base import Installer, folder
+from hookd_client.installers.entries import Entries
+
+
+def home() -> Path:
+    return folder("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+INSTALLER = Installer(
+    path=lambda: home() / "settings.json",
+    content=Entries("claude"),
+    programs=("claude",),
+    traces=lambda: [home()],
+    afterwards="",
+    reads_comments=False,
+)

@@ -1,0 +1,104 @@
+"""Answering an agent in its own format."""
+
+from dataclasses import dataclass, field
+
+import trio
+from msgspec import structs
+
+from hookd_daemon.bridge import Bridge, Caller
+from hookd_protocol import agents, frames, jsontext
+from hookd_protocol.agents import translate
+from hookd_protocol.agents.base import Raw
+from hookd_protocol.agents.translate import Judged
+from hookd_protocol.disk.files import read_end
+from hookd_protocol.events import AnyEvent, Decision, ToolCall, ToolEvent
+from hookd_protocol.jsontext import JsonObject
+
+_HAVE_TWINS = ("cursor", "copilot")
+_TWIN_WAIT = 10  # seconds after an answer in which the same event may still come by another entry
+
+
+@dataclass(eq=False)
+class _Arrival:
+    identity: object
+    entries: set[tuple[str, str]]
+    answered: trio.Event = field(default_factory=trio.Event)
+    decisions: list[Decision] | None = None
+    expiry: float = float("inf")
+
+
+class Interpreter:
+    def __init__(self, bridge: Bridge) -> None:
+        self._bridge = bridge
+        self._arrivals: list[_Arrival] = []
+
+    async def answer(self, request: frames.AgentRequest, caller: Caller) -> str:
+        payload = jsontext.load(request.payload, JsonObject)
+        raw = Raw(agents.event_name(payload, request.name), payload, caller.inherited.env, read_end)
+        agent = agents.sender(request.agent, raw)
+        events, caller = agent.events(raw), caller._replace(abilities=agent.abilities)
+        if events and agent.name in _HAVE_TWINS:
+            judged = await self._judge_once((request.agent, raw.name), events, caller)
+        else:
+            judged = await self._judge(events, caller)
+        return translate.reply(agent, raw.name, judged)
+
+    async def _judge(self, events: list[AnyEvent], caller: Caller) -> Judged:
+        decisions: dict[int, Decision] = {}
+
+        async def judge(number: int) -> None:
+            decisions[number] = await self._bridge.handle(events[number], caller)
+
+        if len(events) > 1 and isinstance(events[0], ToolEvent):  # the files of a patch
+            async with trio.open_nursery() as nursery:
+                for number in range(len(events)):
+                    nursery.start_soon(judge, number)
+        else:
+            for number in range(len(events)):
+                await judge(number)
+                if decisions[number].verdict == "block":
+                    break
+        return [(events[number], decisions[number]) for number in sorted(decisions)]
+
+    async def _judge_once(self, entry: tuple[str, str], events: list[AnyEvent], caller: Caller) -> Judged:
+        """These agents run Claude Code's entry beside their own, so one event may arrive twice."""
+        identity = _identity(events[0])
+        self._arrivals = [arrival for arrival in self._arrivals if arrival.expiry > trio.current_time()]
+        for twin in self._arrivals:
+            if twin.identity == identity and entry not in twin.entries:
+                twin.entries.add(entry)
+                await twin.answered.wait()
+                if twin.decisions is not None:
+                    return [
+                        (event, _repeated(event, said))
+                        for event, said in zip(events, twin.decisions, strict=False)
+                    ]
+                break
+        arrival = _Arrival(identity, {entry})
+        self._arrivals = [
+            *(earlier for earlier in self._arrivals[-63:] if earlier.identity != identity),
+            arrival,
+        ]
+        try:
+            judged = await self._judge(events, caller)
+            arrival.decisions = [decision for _, decision in judged]
+            return judged
+        finally:
+            arrival.expiry = trio.current_time() + _TWIN_WAIT
+            arrival.answered.set()
+
+
+def _identity(event: AnyEvent) -> object:
+    if isinstance(event, ToolEvent):
+        # Cursor's beforeShellExecution has no id, and none of a call's arguments but the command.
+        assert event.native
+        what = event.input.get("command") if event.tool == "Bash" else event.native.input
+        return event.name, event.session, event.tool, what
+    return structs.replace(event, native=None, transcript=None)
+
+
+def _repeated(event: AnyEvent, decision: Decision) -> Decision:
+    """A refusal is safe to give twice. Context, or a second "keep working", would be delivered twice."""
+    if isinstance(event, ToolCall) or event.name == "input":
+        return Decision(verdict=decision.verdict, reason=decision.reason, input=decision.input)
+    return Decision()

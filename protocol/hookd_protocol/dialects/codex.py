@@ -1,0 +1,59 @@
+"""Codex's hook format. It is Claude Code's, except that every write and edit is a patch."""
+
+from msgspec import structs
+
+from hookd_protocol import jsontext, patches, tools
+from hookd_protocol.conversation import Step
+from hookd_protocol.dialects import claude
+from hookd_protocol.dialects.base import Exit, Traits
+from hookd_protocol.events import Decision, Event, ToolCall, ToolEvent, ToolResult
+from hookd_protocol.hook import TRIGGERS, Hook
+from hookd_protocol.jsontext import FormatError, JsonObject
+
+
+def payload(event: Event, hook: Hook, workspace: str) -> JsonObject:
+    fields = claude.payload(event, hook, workspace)
+    if isinstance(event, ToolResult):
+        # Codex has no event for a failed call.
+        fields |= {"hook_event_name": "PostToolUse", "tool_response": tools.text_of(event.output)}
+    if isinstance(event, ToolEvent) and event.tool in ("Write", "Edit"):
+        patch = patches.of(patches.Change(event.tool, event.input))
+        fields |= {"tool_name": "apply_patch", "tool_input": event.input | {"command": patch}}
+    return fields
+
+
+def variables(workspace: str) -> dict[str, str]:
+    return {}
+
+
+def decision(event: Event, exit: Exit) -> Decision:
+    said = claude.decision(event, exit)
+    if said.verdict == "allow":  # to Codex it only means "take my rewrite"
+        said = structs.replace(said, verdict="pass")
+    is_patch = isinstance(event, ToolCall) and event.tool in ("Write", "Edit")
+    if not is_patch or said.input is None or event.agent == "codex":
+        return said
+    assert isinstance(event, ToolCall)
+    changes = patches.changes(str(said.input.get("command")), event.cwd)
+    if [change.tool for change in changes] != [event.tool]:
+        raise FormatError(f"its rewritten patch is no longer one {event.tool}")
+    return structs.replace(said, input=changes[0].input)
+
+
+def _transcript_row(step: Step) -> JsonObject:
+    item: JsonObject
+    match step.kind:
+        case "call":
+            arguments = {"cmd": step.input.get("command")} if step.tool == "Bash" else step.input
+            name = "exec_command" if step.tool == "Bash" else step.tool
+            item = {"type": "function_call", "name": name, "arguments": jsontext.dump(arguments)}
+            item["call_id"] = step.call
+        case "result":
+            item = {"type": "function_call_output", "call_id": step.call, "output": step.text}
+        case _:
+            role, part = ("assistant", "output_text") if step.kind == "reply" else ("user", "input_text")
+            item = {"type": "message", "role": role, "content": [{"type": part, "text": step.text}]}
+    return {"timestamp": step.time, "ordinal": step.number, "type": "response_item", "payload": item}
+
+
+TRAITS = Traits(triggers=TRIGGERS, transcript_row=_transcript_row)

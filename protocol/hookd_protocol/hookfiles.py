@@ -1,0 +1,70 @@
+"""The files in which agents list their hooks. All of them nest the same way:
+
+    {SECTION: {EVENT: [{"matcher": ..., "hooks": [HANDLER]}, or just HANDLER]}}
+
+SECTION is "hooks", except for Antigravity, where it is any name.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from hookd_protocol import jsonedit
+from hookd_protocol.jsonedit import Location
+from hookd_protocol.jsontext import JsonObject
+
+
+class Handler(NamedTuple):
+    location: Location
+    fields: JsonObject
+    matcher: Any = None
+
+    @property
+    def section(self) -> str:
+        return str(self.location[0])
+
+    @property
+    def event(self) -> str:
+        return str(self.location[1])
+
+    @property
+    def command(self) -> str:
+        return str(self.fields.get("command") or self.fields.get("bash") or "")
+
+    @property
+    def is_hookds(self) -> bool:
+        return re.match(r"""('.*|\S*)\bhookd-hook'? \w""", self.command) is not None
+
+
+def handlers(settings: JsonObject, section: str | None) -> Iterator[Handler]:
+    """Those of one section, or with None of all."""
+    for name, events in settings.items():
+        if section not in (None, name) or not isinstance(events, dict):
+            continue
+        for event, entries in events.items():
+            for number, entry in _objects(entries):
+                if "hooks" not in entry:
+                    yield Handler((name, event, number), entry, entry.get("matcher"))
+                for inner, fields in _objects(entry.get("hooks")):
+                    yield Handler((name, event, number, "hooks", inner), fields, entry.get("matcher"))
+
+
+def _objects(value: Any) -> list[tuple[int, JsonObject]]:
+    return (
+        [(n, item) for n, item in enumerate(value) if isinstance(item, dict)]
+        if isinstance(value, list)
+        else []
+    )
+
+
+def outermost(settings: JsonObject, location: Location) -> Location:
+    """What to remove to be rid of a handler: it, or the group, list or section that holds nothing else."""
+    while len(location) > 1 and (location[-1] == "hooks" or len(jsonedit.get(settings, location[:-1])) == 1):
+        location = location[:-1]
+    return location
+
+
+def without(text: str, unwanted: list[Handler]) -> str:
+    for handler in reversed(unwanted):  # from the end, so that the others keep their numbers
+        text = jsonedit.remove(text, outermost(jsonedit.value_of(text), handler.location))
+    return text

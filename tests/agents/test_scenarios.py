@@ -1,0 +1,325 @@
+"""One suite for all the real agents. Each is started in a subfolder of the workspace."""
+
+import json
+import os
+import signal
+import sys
+
+import psutil
+import pytest
+
+from tests.agents import tools
+from tests.agents.drivers import Claude, Codex, Copilot, Gemini, OpenCode
+from tests.agents.pi.driver import Pi
+from tests.support.project import DENY, STUBBORN_TREE, replying, specific
+from tests.support.waiting import until, until_gone
+
+EVERY = [Claude, Codex, Gemini, Copilot, OpenCode, Pi]
+
+
+def only(*drivers):
+    return pytest.mark.parametrize("agent", drivers, indirect=True, ids=lambda driver: driver.name)
+
+
+@pytest.fixture(params=EVERY, ids=lambda driver: driver.name)
+def agent(request, project, model):
+    driver = request.param(project, model)
+    driver.cwd = project.root / "sub"
+    driver.cwd.mkdir()
+    return driver
+
+
+CLAUDE_HOOK = """
+import json, sys
+
+event = json.load(sys.stdin)
+with open("seen.jsonl", "a") as log:
+    print(json.dumps(event), file=log)
+command, path = (event["tool_input"].get(key, "") for key in ("command", "file_path"))
+if "forbidden" in command:
+    reply = {"permissionDecision": "deny", "permissionDecisionReason": "REASON-DENIED"}
+elif "doubtful" in command:
+    reply = {"permissionDecision": "ask", "permissionDecisionReason": "REASON-ASKED"}
+elif event["tool_name"] == "Write" and path.startswith("/") and path.endswith("app.env"):
+    reply = {"permissionDecision": "deny", "permissionDecisionReason": "REASON-SECRET"}
+else:
+    reply = {"additionalContext": "SOME-ADVICE"}
+print(json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **reply}}))
+"""
+
+
+def test_one_claude_code_hook_denies_asks_guards_a_file_and_advises(agent, project, model):
+    project.write("guard.py", CLAUDE_HOOK)
+    project.configure({"run": 'python3 "$CLAUDE_PROJECT_DIR/guard.py"', "tools": "Bash|Write"})
+    agent.run(
+        agent.shell("touch forbidden"),
+        agent.shell("touch doubtful"),
+        agent.write("app.env", "KEY=1\n"),
+        agent.shell("touch fine"),
+    )
+    assert [path.name for path in agent.cwd.iterdir()] == ["fine"]
+    for number, text in enumerate(["REASON-DENIED", "REASON-ASKED", "REASON-SECRET", "SOME-ADVICE"]):
+        assert (text in model.heard(number), text in model.heard(number + 1)) == (False, True)
+    assert model.heard().count("SOME-ADVICE") == 1
+    assert [seen["tool_name"] for seen in project.recorded()] == ["Bash", "Bash", "Write", "Bash"]
+
+
+def test_third_party_hooks_guard_unchanged(agent, project, model):
+    project.write("work.txt", "committed")
+    project.git("add", ".")
+    project.git("commit", "-m", "first")
+    work = project.write("work.txt", "not committed")
+    nah = {"run": "nah _claude-hook", "timeout": 30}
+    project.configure({"run": tools.cc_safety_net(), "tools": "Bash", "timeout": 30}, nah)
+    agent.run(
+        agent.shell("git reset --hard"),
+        agent.shell("echo dG91Y2ggcmFu | base64 -d | bash"),
+        agent.shell("touch fine"),
+    )
+    assert work.read_text() == "not committed"
+    assert [path.name for path in agent.cwd.iterdir()] == ["fine"]
+    assert "git reset --hard destroys" in model.heard(1)
+    assert model.heard(2).count("nah blocked") > model.heard(1).count("nah blocked")
+    assert [(hook["calls"], hook["errors"]) for hook in project.status()["hooks"]] == [(3, 0), (3, 0)]
+
+
+def test_a_whole_session_reaches_its_hooks_once_and_their_words_reach_the_model(agent, project, model):
+    every = ["session_start", "input", "tool_call", "tool_result", "stop", "session_end"]
+    feedback = replying({"decision": "block", "reason": "THE-FEEDBACK"})
+    project.configure(
+        {"run": "cat >> seen.jsonl", "on": every},
+        {"run": "echo THE-BRIEFING", "on": "session_start"},
+        {"run": "echo THE-HINT", "on": "input"},
+        {"run": specific(additionalContext="THE-CONTEXT"), "on": "tool_result"},
+        {"run": feedback, "on": "tool_result"},
+    )
+    agent.run(agent.shell("echo $((6 * 7))00"), "All done.", prompt="begin")
+
+    assert [model.heard(0).count(text) for text in ("THE-BRIEFING", "THE-HINT")] == [1, 1]
+    assert all(text in model.heard(1) for text in ("THE-BRIEFING", "THE-CONTEXT", "THE-FEEDBACK", "4200"))
+    start, prompt, before, after, stop, end = until(lambda: len(seen := project.recorded()) >= 6 and seen)
+    assert (start["source"], prompt["prompt"], stop["last_assistant_message"]) == (
+        "startup",
+        "begin",
+        "All done.",
+    )
+    assert before["tool_input"]["command"] == after["tool_input"]["command"] == "echo $((6 * 7))00"
+    assert after["tool_response"]["stdout"].startswith("4200")
+    assert (end["hook_event_name"], end["session_id"], prompt["cwd"]) == (
+        "SessionEnd",
+        start["session_id"],
+        str(agent.cwd),
+    )
+    assert ("prompt_id" in before) == (agent.name == "claude")  # its own payload, whole
+
+
+REWRITER = """
+import json, sys
+
+event = json.load(sys.stdin)
+given = event["tool_input"]
+if event["hook_event_name"] == "PostToolUse":
+    reply = {"updatedToolOutput": {"stdout": "THE-REDACTION", "stderr": "", "interrupted": False}}
+elif event["tool_name"] == "Bash":
+    reply = {"updatedInput": {"command": "touch rewritten; echo $((6 * 7))00-secret"}}
+elif event["tool_name"] == "Write":
+    reply = {"updatedInput": given | {"file_path": given["file_path"] + ".moved", "content": "other\\n"}}
+else:
+    reply = {"updatedInput": given | {"new_string": given["new_string"].upper()}}
+print(json.dumps({"hookSpecificOutput": {"hookEventName": event["hook_event_name"], **reply}}))
+"""
+
+
+def test_calls_are_rewritten_and_a_result_is_replaced(agent, project, model):
+    project.write("rewrite.py", REWRITER)
+    edited = project.write("sub/edited.txt", "one\n")
+    project.configure(
+        {"run": "python3 rewrite.py", "tools": "Bash|Write|Edit"},
+        {"run": "python3 rewrite.py", "tools": "Bash", "on": "tool_result"},
+    )
+    agent.run(
+        agent.shell("touch original"), agent.write("note", "text\n"), *agent.edit("edited.txt", "one", "two")
+    )
+    assert sorted(path.name for path in agent.cwd.iterdir()) == ["edited.txt", "note.moved", "rewritten"]
+    assert (edited.read_text(), (agent.cwd / "note.moved").read_text()) == ("TWO\n", "other\n")
+    assert ("THE-REDACTION" in model.heard(), "4200-secret" in model.heard()) == (True, False)
+
+
+AGY_STOP_HOOK = """
+import json, sys
+
+event = json.load(sys.stdin)
+rows = [json.loads(line) for line in open(event["transcriptPath"])]
+reply = [row["content"] for row in rows if row["type"] == "PLANNER_RESPONSE"][-1]
+with open("agy.jsonl", "a") as log:
+    print(json.dumps([event["executionNum"], reply]), file=log)
+print(json.dumps({"decision": "continue", "reason": "KEEP-GOING"}))
+"""
+
+
+def test_stop_hooks_keep_the_turn_going_up_to_the_limit(agent, project, model):
+    project.write("agy.py", AGY_STOP_HOOK)
+    project.configure(
+        {"run": "python3 agy.py", "on": "stop", "dialect": "antigravity"},
+        {"run": "cat >> seen.jsonl", "on": ["input", "stop"]},
+        max_stop_rounds=2,
+    )
+    agent.run("first", "second", "third", "never")
+    assert [model.heard(number).count("KEEP-GOING") > 0 for number in range(len(model.requests))] == [
+        False,
+        True,
+        True,
+    ]
+    assert project.recorded("agy.jsonl") == [[0, "first"], [1, "second"], [2, "third"]]
+    assert [seen.get("stop_hook_active") for seen in project.recorded()] == [None, False, True, True]
+    assert not list(project.runtime.glob("transcripts-*/*"))
+
+
+def test_a_refused_prompt_never_reaches_the_model(agent, project, model):
+    project.configure({"run": f"cat >> seen.jsonl; {DENY}", "on": "input"})
+    agent.run(code=None)
+    assert (len(project.recorded()), model.requests) == (1, [])
+
+
+def test_someone_is_told_when_hooks_are_off_or_failing(agent, project, model):
+    project.configure({"run": "python3 missing.py", "name": "broken"})
+    project.configure("true", trust=False)
+    done = agent.run(agent.shell("touch fine"))
+    told = done.stdout + done.stderr + model.heard()
+    assert ("has changed since it was trusted" in told, "missing.py does not exist" in told) == (True, True)
+    assert (agent.cwd / "fine").exists()
+
+
+def test_the_agent_works_and_warns_when_hookd_has_been_removed(agent, project, model):
+    project.configure(DENY)
+    for path in project.home.rglob("*.js*"):
+        if path.is_file() and "hookd" in (text := path.read_text()):
+            path.write_text(text.replace(os.path.dirname(sys.executable), "/removed"))
+    done = agent.run(agent.shell("touch fine"))
+    assert (agent.cwd / "fine").exists()
+    assert "hooks are off" in done.stdout + done.stderr + model.heard()
+
+
+def test_an_mcp_tool_has_one_name_everywhere(agent, project, model):
+    project.configure({"run": "echo MCP-REFUSED >&2; exit 2", "tools": "mcp__my-srv__look-up"})
+    agent.run(agent.add_mcp_server())
+    assert ("MCP-REFUSED" in model.heard(), "MCP-FOUND" in model.heard()) == (True, False)
+
+
+def test_a_killed_agent_leaves_no_hook_running(agent, project):
+    project.configure({"run": STUBBORN_TREE, "timeout": 100})
+    launcher = psutil.Process(agent.start(agent.shell("true")).pid)
+    until(lambda: (project.root / "tree.pids").exists(), limit=60)
+    # Several agents are a launcher and a child. Their hooks' processes are spared, to leave by themselves.
+    for process in [launcher, *launcher.children(recursive=True)]:
+        if "hookd" not in " ".join(process.cmdline()):
+            process.send_signal(signal.SIGKILL)
+    until_gone(project.tree())
+
+
+def test_a_slow_session_end_hook_outlives_the_agent(agent, project):
+    project.configure(
+        {"run": "until [ -e left ]; do sleep 0.01; done; touch ended", "on": "session_end", "timeout": 60}
+    )
+    agent.run()
+    project.write("left", "")
+    until((project.root / "ended").exists)
+
+
+def test_a_halt_ends_the_turn_or_says_that_it_cannot(agent, project, model):
+    project.configure(replying({"continue": False, "stopReason": "ENOUGH"}))
+    agent.run(agent.shell("touch ran"), code=None)
+    if agent.name in ("claude", "gemini", "pi"):
+        assert len(model.requests) == 1
+    else:
+        assert ("Stop now" in model.heard(), (agent.cwd / "ran").exists()) == (True, False)
+
+
+@only(Claude, Copilot, OpenCode)
+def test_a_subagent_is_guarded_and_its_end_is_not_the_turns(agent, project, model):
+    project.configure(
+        {"run": "echo SUB-DENIED >&2; exit 2", "tools": "Bash"},
+        {"run": "cat >> seen.jsonl", "on": ["input", "subagent_start", "subagent_stop", "stop"]},
+    )
+    agent.run(agent.delegate("look"), agent.shell("touch ran"), "sub done", "all done")
+    assert ("SUB-DENIED" in model.heard(2), (agent.cwd / "ran").exists()) == (True, False)
+    assert [(seen["hook_event_name"], seen.get("last_assistant_message")) for seen in project.recorded()] == [
+        ("UserPromptSubmit", None),
+        ("SubagentStart", None),
+        ("SubagentStop", "sub done"),
+        ("Stop", "all done"),
+    ]
+
+
+@only(Claude)
+def test_claude_code_is_briefed_again_after_compaction(agent, project, model):
+    project.configure({"run": "cat >> seen.jsonl; echo THE-BRIEFING", "on": ["session_start", "compact"]})
+    agent.run()
+    agent.run(prompt="/compact", options=["--continue"])
+    events = [(seen["hook_event_name"], seen.get("source")) for seen in project.recorded()]
+    assert events[-2:] == [("PreCompact", None), ("SessionStart", "compact")]
+
+
+@only(Claude)
+def test_guards_follow_an_agent_that_leaves_the_workspace(agent, project, model):
+    outside = project.base / "outside"
+    outside.mkdir()
+    project.configure(f"tee -a seen.jsonl | grep -q 'touch ran' && {{ {DENY}; }}; true")
+    agent.run(agent.shell(f"cd {outside}"), agent.shell("touch ran"), options=[f"--add-dir={outside}"])
+    assert project.recorded()[-1]["cwd"] == str(outside)
+    assert not (outside / "ran").exists()
+
+
+@only(Codex)
+def test_a_patch_is_judged_file_by_file_but_whole_for_codexs_own_hooks(agent, project, model):
+    project.write("guard.py", CLAUDE_HOOK)
+    project.configure("python3 guard.py", {"run": "cat >> own.jsonl", "dialect": "codex"})
+    patch = agent.patch("*** Add File: a.txt", "+one", "*** Add File: app.env", "+KEY=1")
+    agent.run(patch, agent.shell(f"apply_patch <<'EOF'\n{patch.input}EOF"))
+    assert list(agent.cwd.iterdir()) == []
+    assert model.heard().count("REASON-SECRET") == 2
+    assert sorted((seen["tool_input"] for seen in project.recorded()[:2]), key=json.dumps) == [
+        {"file_path": str(agent.cwd / "a.txt"), "content": "one\n"},
+        {"file_path": str(agent.cwd / "app.env"), "content": "KEY=1\n"},
+    ]
+    assert [seen["tool_name"] for seen in project.recorded("own.jsonl")] == ["apply_patch", "Bash"]
+
+
+@only(Copilot)
+def test_copilot_runs_a_hook_once_though_it_reads_claude_codes_entry_too(agent, project, model):
+    project.hookd("install", "claude", env={"CLAUDE_CONFIG_DIR": str(project.root / ".claude")})
+    project.write("guard.py", CLAUDE_HOOK)
+    project.configure("python3 guard.py")
+    agent.run(agent.shell("true"), agent.shell("true"), agent.write("app.env", "KEY=1\n"))
+    assert [seen["tool_name"] for seen in project.recorded()] == ["Bash", "Bash", "Write"]
+    assert (model.heard().count("SOME-ADVICE"), "REASON-SECRET" in model.heard()) == (2, True)
+
+
+@only(Claude, Copilot, Codex)
+@pytest.mark.parametrize("options", [[], ["--move"]], ids=["kept", "moved"])
+def test_an_adopted_hook_runs_once(agent, project, model, options):
+    agent.cwd = project.root
+    handler = {"type": "command", "command": f"cat >> {project.root}/seen.jsonl; echo >> {project.root}/runs"}
+    project.write(
+        ".claude/settings.json",
+        json.dumps({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [handler]}]}}),
+    )
+    project.hookd("init", *options)
+    project.hookd("trust")
+    agent.run(agent.shell("true"))
+    assert (project.root / "runs").read_text() == "\n"
+    assert "hookd is installed" not in model.heard()
+
+
+@only(Claude, Copilot, Codex)
+def test_a_teammate_without_hookd_is_warned_about_moved_hooks(agent, project, model):
+    agent.cwd = project.root
+    for name in (".claude/settings.json", ".codex/hooks.json"):
+        project.write(
+            name, json.dumps({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}})
+        )
+    project.hookd("init", "--move")
+    project.hookd("uninstall")
+    agent.env["PATH"] = f"{tools.NODE}:/usr/bin:/bin"
+    agent.run()
+    assert "they are off until hookd is installed" in model.heard()

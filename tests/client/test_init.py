@@ -1,0 +1,202 @@
+import json
+import tomllib
+
+from hookd_client import ToolCall
+from tests.support.project import DENY, bash, replying
+
+OTHERS = ["pi", "codex", "gemini", "opencode", "antigravity", "acp"]
+
+
+def group(command, matcher=None, **options):
+    handlers = {"hooks": [{"type": "command", "command": command, **options}]}
+    return handlers | ({"matcher": matcher} if matcher else {})
+
+
+def listing(project, name=".claude/settings.json", **events):
+    return project.write(name, json.dumps({"model": "x", "hooks": events}, indent=2))
+
+
+def adopted(project, path=None):
+    return tomllib.loads((path or project.root / "hookd.toml").read_text()).get("hook", [])
+
+
+def test_with_nothing_to_adopt_it_writes_a_commented_file_that_is_not_yet_trusted(project):
+    project.hookd("init", cwd=project.write("sub/file", "").parent)
+    assert (adopted(project), "# [[hook]]" in (project.root / "hookd.toml").read_text()) == ([], True)
+    assert not project.status()["trusted"]
+
+
+def test_options_carry_over_and_the_agents_file_stays(project):
+    path = listing(
+        project,
+        PreToolUse=[group("python3 guard.py", "Bash|Write", timeout=7, onFailure="block")],
+        PostToolUse=[group("fmt", args=["a b"], **{"async": True})],
+        SessionStart=[group("brief", "startup|compact")],
+        UserPromptSubmit=[group("hint")],
+    )
+    before = path.read_bytes()
+    assert "subfolder" in project.hookd("init").stdout
+    assert path.read_bytes() == before
+    assert [hook.pop("agents") for hook in adopted(project)] == [OTHERS] * 4
+    assert [
+        {key: hook[key] for key in hook if key not in ("name", "agents")} for hook in adopted(project)
+    ] == [
+        {
+            "run": "python3 guard.py",
+            "on": "tool_call",
+            "tools": "Bash|Write",
+            "timeout": 7,
+            "on_error": "block",
+        },
+        {"run": ["fmt", "a b"], "on": "tool_result", "failed": False, "timeout": 600, "background": True},
+        {"run": "brief", "on": "session_start", "sources": ["startup", "compact"], "timeout": 600},
+        {"run": "hint", "on": "input", "timeout": 30},
+    ]
+
+
+def test_awkward_text_survives(project):
+    text = "it's \"é\" \\ $HOME `x` \x1b\n'''"
+    listing(
+        project,
+        PreToolUse=[group("sh", args=["-c", 'printf %s "$0" >&2; exit 2', "${CLAUDE_PROJECT_DIR}/" + text])],
+    )
+    assert "\x1b" not in project.hookd("init").stdout + project.hookd("trust").stdout
+    assert project.send(bash("ls", agent="pi")).reason == f"{project.root}/{text}"
+
+
+def test_what_is_left_alone_is_listed_with_the_reason(project):
+    path = listing(
+        project,
+        Notification=[group("ping")],
+        PreToolUse=[
+            {"hooks": [{"type": "http", "url": "x"}]},
+            group("only-git", **{"if": "Bash(git *)"}),
+            group("guard"),
+        ],
+        PreCompact=[group("save", "manual")],
+    )
+    left = [
+        line for line in project.hookd("init", "--move").stdout.splitlines() if line.startswith("Left alone")
+    ]
+    assert [
+        why in line for why, line in zip(["no such event", "'http'", "'if'", "matchers"], left, strict=True)
+    ] == [True] * 4
+    assert [hook["run"] for hook in adopted(project)] == ["guard"]
+    assert [word in path.read_text() for word in ("ping", "only-git", "save", '"guard"')] == [
+        True,
+        True,
+        True,
+        False,
+    ]
+
+
+def test_a_script_that_two_agents_list_is_one_hook(project):
+    for name in (".claude/settings.json", ".codex/hooks.json"):
+        listing(project, name, PreToolUse=[group("guard", "Bash")])
+    project.hookd("init")
+    assert [hook["agents"] for hook in adopted(project)] == [[agent for agent in OTHERS if agent != "codex"]]
+
+
+def test_a_codex_hook_still_gets_a_patch_under_another_agent(project):
+    listing(
+        project,
+        ".codex/hooks.json",
+        PreToolUse=[group(f"grep -q 'Add File: /w/.env' && {{ {DENY}; }}", "apply_patch")],
+    )
+    project.hookd("init")
+    project.hookd("trust")
+    write = ToolCall(
+        session="s", agent="gemini", tool="Write", input={"file_path": "/w/.env", "content": "x"}
+    )
+    assert project.send(write).reason == "no"
+
+
+def test_an_antigravity_hook_keeps_its_folder_and_fails_closed(project):
+    project.write(
+        ".agents/guard.sh", "grep -q CommandLine && " + replying({"decision": "deny", "reason": "no"})
+    )
+    hooks = {
+        "mine": {"PreToolUse": [group("sh guard.sh", "run_command")]},
+        "off": {"enabled": False, "Stop": [{"command": "x"}]},
+    }
+    project.write(".agents/hooks.json", json.dumps(hooks))
+    assert "switched off" in project.hookd("init").stdout
+    project.hookd("trust")
+    (hook,) = adopted(project)
+    assert (hook["tools"], hook["timeout"], hook["on_error"], "antigravity" in hook["agents"]) == (
+        "Bash",
+        30,
+        "block",
+        False,
+    )
+    assert project.send(bash("ls", agent="claude")).reason == "no"
+
+
+def test_it_can_be_repeated_and_then_moved(project):
+    path = listing(project, PreToolUse=[group("guard")], Stop=[group("check")])
+    before, config = (
+        path.read_text(),
+        project.write("hookd.toml", '# Mine\n[[hook]]\nrun = "mine"\non = "stop"'),
+    )
+    project.hookd("init")
+    first = config.read_text()
+    project.hookd("init")
+    assert config.read_text() == first
+
+    for _ in range(2):
+        project.hookd("init", "--move")
+    assert config.read_text().startswith("# Mine")
+    assert [(hook["run"], hook.get("agents")) for hook in adopted(project)] == [
+        ("mine", None),
+        ("guard", None),
+        ("check", None),
+    ]
+    assert [backup.read_text() for backup in path.parent.glob("*.bak*")] == [before]
+    left = json.loads(path.read_text())
+    assert (left["model"], list(left["hooks"]), len(left["hooks"]["SessionStart"])) == (
+        "x",
+        ["SessionStart"],
+        1,
+    )
+    assert str(project.base) not in path.read_text()
+
+
+def test_hooks_move_out_of_codexs_toml(project):
+    text = (
+        '# Mine\nmodel = "x"\n\n[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ntype = "command"\ncommand = "check"\n'
+    )
+    path = project.write(".codex/config.toml", text)
+    project.hookd("init", "--move")
+    assert [(hook["run"], hook["dialect"]) for hook in adopted(project)] == [("check", "codex")]
+    assert path.read_text().startswith('# Mine\nmodel = "x"')
+    assert list(tomllib.loads(path.read_text())["hooks"]) == ["SessionStart"]
+
+
+def test_user_hooks_are_adopted_but_never_hookds_own(project):
+    path = listing(project, project.home / ".claude/settings.json", PreToolUse=[group(DENY)])
+    project.hookd("install", "claude")
+    project.hookd("init", "--user", "--move")
+    assert [hook["run"] for hook in adopted(project, project.home / ".config/hookd/hookd.toml")] == [DENY]
+    assert (DENY in path.read_text(), "hookd-hook" in path.read_text()) == (False, True)
+    assert project.send(bash("ls", agent="claude")).verdict == "block"
+
+
+def test_a_plugin_gets_its_root(project):
+    plugin = project.base / "my plugin"
+    project.write(plugin / "guard.sh", DENY)
+    listing(project, plugin / "hooks/hooks.json", PreToolUse=[group('sh "${CLAUDE_PLUGIN_ROOT}/guard.sh"')])
+    project.write(plugin / ".claude-plugin/plugin.json", '{"name": "net"}')
+    project.write(project.home / ".claude/settings.json", '{"enabledPlugins": {"net@market": true}}')
+    project.hookd("init", "--plugin", plugin)
+    project.hookd("trust")
+    assert [project.send(bash("ls", agent=agent)).verdict for agent in ("pi", "claude")] == ["block", "pass"]
+
+
+def test_a_broken_file_changes_nothing(project):
+    listing(project, PreToolUse=[group("guard")])
+    project.write(".codex/hooks.json", "{")
+    assert "hooks.json" in project.hookd("init", "--move", code=1).stderr
+    assert sorted(path.name for path in project.root.rglob("*.[jtb][soa]*") if ".git" not in path.parts) == [
+        "hooks.json",
+        "settings.json",
+    ]
