@@ -55,6 +55,12 @@ def test_uninstall_gives_back_the_same_bytes(project, agent, text):
     assert path.read_bytes() == text.encode()
 
 
+def test_a_file_that_its_agent_would_ignore_gets_a_warning(project):
+    settings(project, "codex", THEIRS)
+    shown = project.hookd("install", "codex").stdout
+    assert ("with comments" in shown, "with a byte-order mark" in shown) == (True, True)
+
+
 def test_what_the_user_added_since_is_kept(project):
     project.hookd("install", "claude")
     path = project.home / FILES["claude"]

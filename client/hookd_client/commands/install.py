@@ -30,5 +30,5 @@ def _install(dry_run: bool, agent: str) -> None:
         say(f"{agent}: {'created' if edit.before is None else 'added hookd to'} {edit.path}.")
         if installer.afterwards:
             say(f"  {installer.afterwards}")
-    if not installer.reads_comments and jsonedit.has_comments(edit.after or ""):
-        say("  That file has comments, and this agent ignores all of a file that has any. Take them out.")
+    for flaw in installer.why_ignored(edit.after or ""):
+        say(f"  Warning: the agent ignores a file with {flaw}, so hooks are off until you mend this one.")

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from hookd_client.installers.base import Installer
+from hookd_client.installers.base import COMMENTS, Installer
 from hookd_client.installers.entries import Entries
 from hookd_protocol.jsontext import JsonObject
 
@@ -20,5 +20,5 @@ INSTALLER = Installer(
     programs=("agy",),
     traces=lambda: [home(), home().with_name("antigravity-cli")],
     afterwards="Restart Antigravity.",
-    reads_comments=False,
+    intolerant_of=(COMMENTS,),
 )

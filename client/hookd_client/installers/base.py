@@ -6,6 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from hookd_protocol import jsonedit
+
+COMMENTS, BYTE_ORDER_MARK = "comments", "a byte-order mark"
+
 
 class Content(Protocol):
     def installed(self, text: str | None) -> str:
@@ -21,7 +25,11 @@ class Installer(NamedTuple):
     programs: tuple[str, ...]
     traces: Callable[[], list[Path]]  # what the agent makes once it has been used
     afterwards: str  # what the user must still do
-    reads_comments: bool = True
+    intolerant_of: tuple[str, ...] = ()  # what makes the agent ignore the whole file
+
+    def why_ignored(self, text: str) -> list[str]:
+        found = {COMMENTS: jsonedit.has_comments(text), BYTE_ORDER_MARK: text.startswith("\ufeff")}
+        return [flaw for flaw in self.intolerant_of if found[flaw]]
 
     def is_present(self) -> bool:
         return any(map(shutil.which, self.programs)) or any(path.exists() for path in self.traces())

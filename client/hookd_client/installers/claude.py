@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from hookd_client.installers.base import Installer, folder
+from hookd_client.installers.base import COMMENTS, Installer, folder
 from hookd_client.installers.entries import Entries
 
 
@@ -14,5 +14,5 @@ INSTALLER = Installer(
     programs=("claude",),
     traces=lambda: [home()],
     afterwards="",
-    reads_comments=False,
+    intolerant_of=(COMMENTS,),
 )

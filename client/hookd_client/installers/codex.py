@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from hookd_client.installers.base import Installer, folder
+from hookd_client.installers.base import BYTE_ORDER_MARK, COMMENTS, Installer, folder
 from hookd_client.installers.entries import Entries
 
 
@@ -14,5 +14,5 @@ INSTALLER = Installer(
     programs=("codex",),
     traces=lambda: [home()],
     afterwards="Restart Codex and approve hookd's entries in /hooks. Until then it skips them silently.",
-    reads_comments=False,
+    intolerant_of=(COMMENTS, BYTE_ORDER_MARK),
 )

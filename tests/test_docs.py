@@ -1,0 +1,62 @@
+"""The manual's tables say what the code does."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from hookd_client.cli import COMMANDS
+from hookd_protocol.agents import AGENTS
+from hookd_protocol.hook import Hook
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def rows(page, name):
+    lines = (DOCS / page).read_text("utf-8").splitlines()
+    return [
+        [cell.strip() for cell in line.split("|")[2:-1]] for line in lines if line.startswith(f"| `{name}` |")
+    ]
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_what_each_agent_can_do(name):
+    can = AGENTS[name].abilities
+    places = {
+        "tool_call": "before the result",
+        "tool_result": "with the result",
+        "progress": "*next request*",
+    }
+    shown = (
+        bool(can.notices_at),
+        can.shows_notices({}),
+        can.shows_notices({"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}),
+    )
+    assert rows("agents.md", name)[1] == [
+        "yes" if can.ask else "*block*",
+        "yes" if can.allow else "*pass*",
+        "yes" if can.halt else "*block*",
+        "yes" if can.replace_output else "*context*",
+        next(place for event, place in places.items() if event in can.context_at),
+        "with the prompt" if "before_agent_start" in can.context_at else "*next result*",
+        {
+            (True, True, True): "user",
+            (True, True, False): "user; headless, *model*",
+            (True, False, False): "user and *model*",
+            (False, False, False): "*model*",
+        }[shown],
+    ]
+
+
+@pytest.mark.parametrize("name", [name for name, agent in AGENTS.items() if agent.entries])
+def test_which_events_each_agent_raises(name):
+    entries = AGENTS[name].entries
+    raised = {*entries.values(), *(entry.lower() for entry in entries)}
+    expected = [event in raised for event in ("compact", "session_end", "subagentstart", "subagentstop")]
+    assert [cell != "no" for cell in rows("agents.md", name)[2]] == expected
+
+
+def test_every_key_and_command_is_documented():
+    keys = re.findall(r"`(\w+)`", (DOCS / "configuration.md").read_text("utf-8"))
+    commands = re.findall(r"`(?:hookd )?(\w+)", (DOCS / "commands.md").read_text("utf-8"))
+    assert (set(Hook.__struct_fields__) - set(keys), set(COMMANDS) - set(commands)) == (set(), set())
