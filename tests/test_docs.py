@@ -26,6 +26,7 @@ def test_what_each_agent_can_do(name):
         "tool_call": "before the result",
         "tool_result": "with the result",
         "progress": "*next request*",
+        "before_agent_start": "*next prompt*",
     }
     shown = (
         bool(can.notices_at),

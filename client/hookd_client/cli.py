@@ -17,6 +17,7 @@ COMMANDS = (
     "uninstall",
     "status",
     "send",
+    "acp",
     "start",
     "stop",
     "serve",

@@ -3,7 +3,7 @@
 import itertools
 import math
 import socket
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -97,11 +97,15 @@ class TrioClient:
     async def send(self, event: AnyEvent, *, within: float | None = None) -> Decision:
         """As `Client.send`."""
         try:
-            return route.decision_in(await self._ask(frames.Request(next(self._ids), event, within)))
+            return route.decision_in(await self.ask(lambda number: frames.Request(number, event, within)))
         except Unanswered as error:
             return error.as_decision()
 
-    async def _ask(self, request: frames.Request) -> frames.DaemonFrame | None:
+    async def ask(
+        self, numbered: Callable[[int], frames.Request | frames.AgentRequest]
+    ) -> frames.DaemonFrame | None:
+        """As `Client.ask`, for the frame that `numbered` makes from a free id."""
+        request = numbered(next(self._ids))
         data = route.encode(request)
         for attempt in range(route.ATTEMPTS):
             try:

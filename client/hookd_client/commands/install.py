@@ -4,7 +4,6 @@ import click
 
 from hookd_client.installers import INSTALLERS, changes
 from hookd_client.terminal import Problem, say
-from hookd_protocol import jsonedit
 
 
 @click.command("install")

@@ -3,6 +3,7 @@
 import trio
 
 from hookd_daemon.bridge import delivery, events
+from hookd_daemon.bridge.claims import Claims
 from hookd_daemon.bridge.exchange import Caller, Exchange
 from hookd_daemon.bridge.sessions import Sessions
 from hookd_daemon.bridge.transcripts import Folder
@@ -21,9 +22,12 @@ class Bridge:
         self._settings = settings
         self._runner = runner
         self._nursery = nursery
+        self._claims = Claims()
         self._sessions = Sessions(transcripts)
 
     async def handle(self, event: AnyEvent, caller: Caller) -> Decision:
+        if self._claims.is_the_proxys(event, caller.inherited.env, event.session in self._sessions):
+            return Decision()
         settings = self._settings.current()
         self._runner.pool.places.total_tokens = settings.config.limits.max_running
         session = self._sessions.get(event.session)

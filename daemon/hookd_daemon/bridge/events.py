@@ -10,6 +10,8 @@ from hookd_daemon.bridge.exchange import Exchange
 from hookd_daemon.bridge.held import HeldContext
 from hookd_daemon.bridge.jobs import Job, wait_for
 from hookd_daemon.bridge.merge import merge
+from hookd_daemon.bridge.select import select
+from hookd_protocol.agents.acp import CLAIM_VARIABLE
 from hookd_protocol.dialects import DIALECTS
 from hookd_protocol.events import (
     AnyEvent,
@@ -24,6 +26,7 @@ from hookd_protocol.events import (
     ToolCall,
     ToolResult,
 )
+from hookd_protocol.jsontext import JsonObject
 
 
 async def decide(event: AnyEvent, exchange: Exchange) -> Decision:
@@ -113,8 +116,33 @@ async def _before_agent_start(event: BeforeAgentStart, exchange: Exchange) -> De
     )
 
 
+def _identity(event: ToolCall, arguments: JsonObject | None) -> object:
+    # The proxy sees a shell call with whatever else the agent puts in `rawInput`.
+    what = arguments.get("command") if arguments and event.tool == "Bash" else arguments
+    return event.call, event.tool, what
+
+
+def _was_judged_inside(event: ToolCall, exchange: Exchange) -> bool:
+    """Only when it is certain: the same call, with the same input, by every hook that would run now."""
+    if not (exchange.caller.abilities.asks_late and event.call):
+        return False
+    due = select(exchange.settings.config.hooks, event, exchange.session.tools)
+    for passed in exchange.session.passed:
+        if passed[0] == _identity(event, event.input) and all(hook in passed[1] for hook in due):
+            exchange.session.passed.remove(passed)
+            return True
+    return False
+
+
 async def _tool_call(event: ToolCall, exchange: Exchange) -> Decision:
+    if _was_judged_inside(event, exchange):
+        return Decision()
     decision = await exchange.judge(event)
+    if CLAIM_VARIABLE in exchange.caller.inherited.env and decision.verdict != "block":
+        hooks = select(exchange.settings.config.hooks, event, exchange.session.tools)
+        exchange.session.passed += [
+            (_identity(event, given), hooks) for given in (event.input, decision.input)
+        ]
     context_at = exchange.caller.abilities.context_at
     if decision.verdict == "block" or "tool_call" in context_at or "tool_result" not in context_at:
         return decision

@@ -7,6 +7,7 @@ from hookd_daemon.bridge.held import HeldContext
 from hookd_daemon.bridge.jobs import Job
 from hookd_daemon.bridge.mailbox import Mailbox
 from hookd_daemon.bridge.transcripts import Folder, Transcript
+from hookd_protocol.hook import Hook
 
 MAX_SESSIONS = 512  # many never say goodbye
 
@@ -27,6 +28,8 @@ class Session:
     # What the agent's replies have had no place for yet.
     unsent_context: deque[str] = field(default_factory=lambda: deque(maxlen=64))
     unsent_notices: deque[str] = field(default_factory=lambda: deque(maxlen=64))
+    # The last calls that were let through, each with the hooks that judged it.
+    passed: deque[tuple[object, list[Hook]]] = field(default_factory=lambda: deque(maxlen=16))
     reply: str = ""  # the last that the agent reported
     stop_reason: str | None = None  # what a stop hook has just kept the turn going with
 
@@ -40,6 +43,9 @@ class Sessions:
     def __init__(self, transcripts: Folder) -> None:
         self._transcripts = transcripts
         self._by_id: OrderedDict[str, Session] = OrderedDict()
+
+    def __contains__(self, session_id: str) -> bool:
+        return session_id in self._by_id
 
     def get(self, session_id: str) -> Session:
         if session_id not in self._by_id:

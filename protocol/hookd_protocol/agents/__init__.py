@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from hookd_protocol.agents import antigravity, claude, codex, copilot, cursor, gemini, opencode, pi
+from hookd_protocol.agents import acp, antigravity, claude, codex, copilot, cursor, gemini, opencode, pi
 from hookd_protocol.agents.base import Agent, Raw
 from hookd_protocol.config import MAX_TIMEOUT
 from hookd_protocol.jsontext import FormatError, JsonObject
@@ -16,6 +16,7 @@ AGENTS: Mapping[str, Agent] = {
     "opencode": opencode.AGENT,
     "cursor": cursor.AGENT,
     "antigravity": antigravity.AGENT,
+    "acp": acp.AGENT,
 }
 
 

@@ -34,6 +34,7 @@ class Abilities(Struct, frozen=True, kw_only=True):
     shows_notices: Callable[[Mapping[str, str]], bool] = lambda env: True
     warns_model: bool = False  # tell the model that hooks are off even though the user was told
     echoes_stop_reason: bool = False  # it raises its prompt event again for a stop hook's reason
+    asks_late: bool = False  # a hookd inside the agent may already have judged the call
     joins_replies: bool = False  # after a stop hook's block, its reply text still begins with the earlier one
     # For an agent whose stop has no reply: find it in its transcript's rows. None while it is not there yet.
     last_reply: Callable[[list[JsonObject]], str | None] | None = None

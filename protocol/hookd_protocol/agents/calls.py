@@ -90,3 +90,7 @@ def mcp_name(tool: str, separator: str, servers: Iterable[str]) -> str:
 
 def object_in(value: Any) -> JsonObject:
     return value if isinstance(value, dict) else {}
+
+
+def objects_in(value: Any) -> list[JsonObject]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
