@@ -109,11 +109,12 @@ class Connection:
             raise FormatError(f"this daemon speaks protocol {frames.PROTOCOL}, not {hello.protocol}")
         server = self._server
         self._hello = hello
-        required = [
-            hook.requires_tool for hook in server.settings.current().config.hooks if hook.requires_tool
-        ]
+        hooks = server.settings.current().config.hooks
+        required = [hook.requires_tool for hook in hooks if hook.requires_tool]
+        triggers = sorted({trigger for hook in hooks for trigger in hook.on})
+        workspace = str(server.workspace)
         await self._send(
-            frames.Welcome(frames.PROTOCOL, server.build, os.getpid(), str(server.workspace), required)
+            frames.Welcome(frames.PROTOCOL, server.build, os.getpid(), workspace, required, triggers)
         )
 
     def _caller(self, question: _Question, hello: frames.Hello) -> Caller:

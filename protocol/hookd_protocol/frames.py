@@ -64,6 +64,7 @@ class Welcome(Frame, tag="welcome", frozen=True):
     pid: int
     workspace: str
     required_tools: list[str]  # lets an agent that lists its tools late know what is worth a wait
+    triggers: list[str]  # every `on` in the config, for a client that has to work for some event
 
 
 class Working(Frame, tag="working", frozen=True):

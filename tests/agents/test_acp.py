@@ -155,3 +155,20 @@ def test_calls_that_the_agent_asks_about_are_guarded(agent, project, model, insi
         ("Bash", "touch fine"),
     ]
     assert model.heard().count("REFUSED") == 2
+
+
+@pytest.mark.parametrize("agent", [OpenCode], indirect=True, ids=["opencode"])
+def test_an_abort_kills_the_hook_that_opencodes_plugin_waits_for(agent, project, model):
+    project.configure({"run": STUBBORN_TREE, "timeout": 100})
+    model.steps += [agent.shell("touch ran")]
+
+    async def converse():
+        async with editing(agent) as editor:
+            turn = asyncio.create_task(editor.prompt("go"))
+            tree = await asyncio.to_thread(project.tree)
+            await editor.connection.cancel(session_id=editor.session)
+            await turn
+            await asyncio.to_thread(until_gone, tree)
+
+    asyncio.run(converse())
+    assert not (project.root / "ran").exists()

@@ -323,3 +323,19 @@ def test_a_teammate_without_hookd_is_warned_about_moved_hooks(agent, project, mo
     agent.env["PATH"] = f"{tools.NODE}:/usr/bin:/bin"
     agent.run()
     assert "they are off until hookd is installed" in model.heard()
+
+
+@only(OpenCode)
+def test_text_that_a_tool_call_follows_is_no_stop(agent, project, model):
+    agent.use_provider("@ai-sdk/anthropic")
+    model.pause = 1.5
+    project.configure({"run": f"tee -a seen.jsonl | grep -q 'Done?' && {{ {DENY}; }}; true", "on": "stop"})
+    agent.run(["Let me look.", agent.shell("true")], "Done?", "Done.")
+    assert [seen["last_assistant_message"] for seen in project.recorded()] == ["Done?", "Done."]
+
+
+@only(OpenCode)
+def test_a_failed_tool_and_a_turn_with_no_text_still_reach_their_hooks(agent, project, model):
+    project.configure({"run": "cat >> seen.jsonl", "on": ["tool_result", "stop"]})
+    agent.run(agent.edit("missing.txt", "a", "b")[0], "")
+    assert [seen["hook_event_name"] for seen in project.recorded()] == ["PostToolUseFailure", "Stop"]

@@ -6,6 +6,7 @@ text, a call such as `call("bash", command="ls")`, or a list of those to be give
 
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.steps, self.requests = [], []
+        self.pause = 0  # seconds before a call in a Messages stream, as a real model takes
         self._count = 0
         self._lock = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -64,7 +66,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Type", content_type)
             self.send_header("Content-Length", str(len(text.encode())))
             self.end_headers()
-            self.wfile.write(text.encode())
+            early, start, late = text.partition('"tool_use", "id"')
+            self.wfile.write(early.encode())
+            time.sleep(self.server.pause if start else 0)
+            self.wfile.write((start + late).encode())
         except ConnectionError:  # the agent aborted the request
             pass
 

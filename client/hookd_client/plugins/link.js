@@ -12,12 +12,33 @@ const PATIENCE_TICKS = 8; // the daemon sends a frame every tick while it works
 const START_TICKS = 30;
 const RETRY_MS = 30_000;
 
+/**
+ * @typedef {object} Decision
+ * @property {"pass" | "allow" | "ask" | "block"} verdict
+ * @property {string} reason
+ * @property {string[]} context
+ * @property {string[]} notices
+ * @property {Record<string, unknown> | null} [input]
+ * @property {string | null} [output]
+ * @property {boolean} [halt]
+ * @property {boolean} [briefing]
+ */
+
+/** @type {Decision} */
+export const PASS = { verdict: "pass", reason: "", context: [], notices: [] };
+
 class Frozen extends Error {}
 class Refused extends Error {}
 
 /** Hooks' words are shown in a terminal, where they must stay text. @param {string} text */
 export function printable(text) {
   return text.replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f]/g, (c) => `\\x${c.charCodeAt(0).toString(16).padStart(2, "0")}`);
+}
+
+/** An agent runs the very object that it handed over. @param {any} input @param {object} rewrite */
+export function replaceInPlace(input, rewrite) {
+  for (const key of Object.keys(input)) delete input[key];
+  Object.assign(input, rewrite);
 }
 
 /** @param {object} frame */
@@ -127,6 +148,7 @@ class Connection {
 /** The way to a workspace's hooks: its shared daemon, a new one if that dies, or else a private one. */
 export class Link {
   /** Globs of the tools that some hook requires. @type {string[]} */ requiredTools = [];
+  /** The events that had hooks when the connection was made. @type {string[]} */ triggers = [];
   /** @type {Promise<Connection | undefined> | undefined} */ #connecting;
   /** @type {Connection | undefined} */ #connection;
   /** Where a config could appear, while there is none. @type {string[] | undefined} */ #watch;
@@ -217,7 +239,9 @@ export class Link {
       umask: process.umask(),
       warning: why && `the shared daemon cannot be used (${why}), so hooks run in a private one.`,
     };
-    this.requiredTools = (await connection.ask(hello, why ? START_TICKS : PATIENCE_TICKS)).required_tools;
+    const welcome = await connection.ask(hello, why ? START_TICKS : PATIENCE_TICKS);
+    this.requiredTools = welcome.required_tools;
+    this.triggers = welcome.triggers;
     return (this.#connection = connection);
   }
 

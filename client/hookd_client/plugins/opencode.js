@@ -1,1 +1,273 @@
-// pending
+// The OpenCode plugin. It carries events to hookd and acts on the decisions; it holds no policy.
+
+import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Link, PASS, printable, replaceInPlace } from "./link.js";
+
+/** @typedef {import("./link.js").Decision} Decision */
+
+const STREAM_HEADER = "x-hookd-session";
+const TOOL_CALL_LAG_MS = 100; // from the end of a model's stream to the start of its last tool call
+const UNSEEN_STREAM_MS = 1000; // how long to give a stream that does not go through fetch
+
+/** What the plugin knows of one of OpenCode's sessions. A subagent has a session of its own. */
+class Session {
+  aborts = new AbortController();
+  /** Calls that were let through and have no result yet. @type {Set<string>} */ calls = new Set();
+  /** The last prompt's agent and model, which a continuation must keep. */ settings = {};
+  /** @type {string | undefined} */ feedback;
+  /** Whether the conversation holds a briefing, if the daemon cannot know. @type {boolean | undefined} */ briefed;
+  started = false;
+  stopJudged = true;
+  /** Settles when the model's answer has ended, or has turned out to have a tool call. @type {Promise<void> | undefined} */
+  answered;
+  hasCalled = false;
+  settle = () => {};
+
+  /** @param {string} id @param {string} root @param {boolean} isNew */
+  constructor(id, root, isNew) {
+    this.id = id;
+    this.root = root;
+    this.isNew = isNew;
+  }
+}
+
+/** By session id. @type {Map<string, Session>} */
+const streaming = new Map();
+let watchesStreams = false;
+
+/**
+ * OpenCode has no stop hook. The last one that it waits for comes at the end of each text, before anyone
+ * knows whether a tool call follows. The end of the model's HTTP stream settles that, so watch for it.
+ */
+function watchStreams() {
+  if (watchesStreams) return;
+  watchesStreams = true;
+  const plainFetch = globalThis.fetch;
+  /** @type {(...call: Parameters<typeof fetch>) => Promise<Response>} */
+  const watchingFetch = async (input, init) => {
+    const headers = new Headers(init?.headers);
+    const session = streaming.get(headers.get(STREAM_HEADER) ?? "");
+    if (!session) return plainFetch(input, init);
+    headers.delete(STREAM_HEADER);
+    const response = await plainFetch(input, { ...init, headers });
+    if (!response.ok || !response.body) return response;
+    const [body, copy] = response.body.tee();
+    const ended = copy.pipeTo(new WritableStream()).catch(() => {});
+    session.answered = new Promise((resolve) => {
+      session.settle = resolve;
+      ended.then(() => setTimeout(resolve, TOOL_CALL_LAG_MS));
+    });
+    return new Response(body, response);
+  };
+  globalThis.fetch = Object.assign(watchingFetch, plainFetch);
+}
+
+/** @type {import("@opencode-ai/plugin").Plugin} */
+export const Hookd = async ({ client, directory }) => {
+  const link = new Link("opencode", directory);
+  /** @type {Map<string, Session>} */ const sessions = new Map();
+  /** @type {Set<string>} */ const created = new Set();
+  /** @type {Set<Promise<unknown>>} */ const unawaited = new Set();
+  const isHeadless = process.argv.slice(2).some((word) => word === "run" || word === "acp");
+  let servers = {};
+  let outage = "";
+  link.open();
+
+  /** @param {string} text */
+  function notify(text) {
+    if (isHeadless) console.error(printable(text));
+    else client.tui.showToast({ body: { message: printable(text), variant: "warning" } }).catch(() => {});
+  }
+
+  /** @param {string} id @returns {Promise<Session>} */
+  async function sessionOf(id) {
+    if (!sessions.has(id)) {
+      const parent = (await client.session.get({ path: { id } }).catch(() => undefined))?.data?.parentID;
+      const root = parent ? (await sessionOf(parent)).root : id;
+      if (!sessions.has(id)) sessions.set(id, new Session(id, root, created.delete(id)));
+    }
+    return /** @type {Session} */ (sessions.get(id));
+  }
+
+  /**
+   * Never throws, because OpenCode blocks a call whose hook does.
+   * @param {Session} session @param {object} fields @param {number} [within] @returns {Promise<Decision>}
+   */
+  async function send(session, fields, within) {
+    const subagent = session.root === session.id ? undefined : session.id;
+    const event = { session: session.root, subagent, cwd: directory, ...fields };
+    try {
+      const decision = (await link.ask(event, { signal: session.aborts.signal, within })) ?? PASS;
+      decision.notices.forEach(notify);
+      outage = "";
+      return decision;
+    } catch (error) {
+      const warning = `hookd: hooks are off: ${/** @type {Error} */ (error).message}.`;
+      if (warning !== outage) notify((outage = warning));
+      return PASS;
+    }
+  }
+
+  /** @param {Session} session @param {string} reply @param {boolean} isStillRunning */
+  async function judgeStop(session, reply, isStillRunning) {
+    session.stopJudged = true;
+    const decision = await send(session, { event: "stop", reply });
+    if (decision.verdict !== "block") return;
+    const text = (session.feedback = `Stop hook feedback:\n${printable(decision.reason)}`);
+    // A running loop goes on by itself when it finds a newer prompt than its last reply.
+    const parts = [{ type: /** @type {const} */ ("text"), text }];
+    const body = { ...session.settings, noReply: isStillRunning, parts };
+    await client.session.prompt({ path: { id: session.id }, body });
+  }
+
+  /** A turn that ended with no text, or before there were stop hooks, is judged late. @param {Session} session */
+  async function becameIdle(session) {
+    session.aborts.abort(); // an abort gives a hook no signal, only this event
+    session.aborts = new AbortController();
+    if (session.stopJudged) return;
+    session.stopJudged = true;
+    const last = (await client.session.messages({ path: { id: session.id }, query: { limit: 1 } })).data?.at(-1);
+    if (last?.info.role !== "assistant" || last.info.error || last.info.finish === "tool-calls") return;
+    await judgeStop(session, textOf(last.parts), false);
+  }
+
+  /** @param {Promise<unknown>} work */
+  function beforeExit(work) {
+    const done = work.catch(() => {}).finally(() => unawaited.delete(done));
+    unawaited.add(done);
+  }
+
+  /** @param {Session} session */
+  async function end(session) {
+    sessions.delete(session.id);
+    streaming.delete(session.id);
+    if (session.started && session.root === session.id) await send(session, { event: "session_end" }, 0.5);
+  }
+
+  return {
+    async config(config) {
+      servers = Object.fromEntries(Object.keys(config.mcp ?? {}).map((name) => [name, true]));
+    },
+
+    async "chat.message"({ sessionID }, { message, parts }) {
+      const session = await sessionOf(sessionID);
+      const prompt = textOf(parts);
+      session.settings = { agent: message.agent, model: message.model };
+      if (prompt === session.feedback) return;
+      const context = [];
+      if (!session.started) {
+        session.started = true;
+        session.briefed = session.isNew ? undefined : true;
+        const source = session.isNew ? "startup" : "resume";
+        context.push(...(await send(session, { event: "session_start", source })).context);
+      }
+      if (session.root === session.id) {
+        const decision = await send(session, { event: "input", prompt, briefed: session.briefed });
+        if (decision.verdict === "block") {
+          notify(`A hook refused this prompt: ${decision.reason}`); // OpenCode does not show the error
+          throw new Error(decision.reason);
+        }
+        context.push(...decision.context);
+      }
+      if (context.length === 0) return;
+      // Parts are ordered by id, and this one has to come last.
+      const id = `${parts.at(-1)?.id.slice(0, 16) ?? "prt_"}zz${randomBytes(6).toString("hex")}`;
+      parts.push({ id, sessionID, messageID: message.id, type: "text", text: context.join("\n\n"), synthetic: true });
+    },
+
+    async "chat.headers"({ sessionID, agent }, { headers }) {
+      if (["title", "summary", "compaction"].includes(agent)) return;
+      const session = await sessionOf(sessionID);
+      Object.assign(session, { stopJudged: false, hasCalled: false, answered: undefined });
+      if (!hasStopHooks(link, session)) return;
+      watchStreams();
+      streaming.set((headers[STREAM_HEADER] = sessionID), session);
+    },
+
+    async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
+      const session = await sessionOf(sessionID);
+      const { signal } = session.aborts;
+      session.hasCalled = true;
+      session.settle();
+      const decision = await send(session, { event: "tool_call", call: callID, tool, input: args, servers });
+      if (signal.aborted) throw new Error("Aborted");
+      if (decision.verdict === "block") throw new Error(decision.reason);
+      session.calls.add(callID);
+      if (decision.input) replaceInPlace(args, decision.input);
+    },
+
+    async "tool.execute.after"({ tool, sessionID, callID, args }, /** @type {any} */ result) {
+      const session = await sessionOf(sessionID);
+      session.calls.delete(callID);
+      if (!result) return;
+      const isMcp = Array.isArray(result.content);
+      const output = isMcp ? textOf(result.content) : result.output;
+      const call = { call: callID, tool, input: args, servers };
+      const failed = Boolean(result.isError || result.metadata?.exit);
+      const decision = await send(session, { event: "tool_result", ...call, output, failed });
+      const added = [decision.reason, ...decision.context].filter(Boolean);
+      if (!isMcp) {
+        result.output = [decision.output ?? output, ...added].join("\n\n");
+        return;
+      }
+      if (typeof decision.output === "string") {
+        result.content = [{ type: "text", text: decision.output }];
+        delete result.structuredContent;
+      }
+      result.content.push(...added.map((text) => ({ type: "text", text })));
+    },
+
+    async "experimental.text.complete"({ sessionID, messageID }, { text }) {
+      const session = await sessionOf(sessionID);
+      if (session.stopJudged || !hasStopHooks(link, session)) return;
+      if (!session.hasCalled) await (session.answered ?? sleep(UNSEEN_STREAM_MS));
+      if (session.hasCalled || session.stopJudged) return;
+      const message = (await client.session.message({ path: { id: sessionID, messageID } })).data;
+      if (message?.info.summary || message?.parts.some((part) => part.type === "tool")) return;
+      await judgeStop(session, text, true);
+    },
+
+    async "experimental.session.compacting"({ sessionID }) {
+      const session = await sessionOf(sessionID);
+      session.briefed = undefined;
+      if (session.root === session.id) await send(session, { event: "compact" });
+    },
+
+    async event({ event }) {
+      if (event.type === "session.created") created.add(event.properties.info.id);
+      if (event.type === "session.idle") {
+        const session = sessions.get(event.properties.sessionID);
+        if (session) beforeExit(becameIdle(session));
+      }
+      if (event.type === "session.deleted") {
+        const session = sessions.get(event.properties.info.id);
+        if (session) beforeExit(end(session));
+      }
+      // A tool that fails gets no after-hook.
+      const part = event.type === "message.part.updated" ? event.properties.part : undefined;
+      if (part?.type === "tool" && part.state.status === "error") {
+        const session = sessions.get(part.sessionID);
+        if (!session?.calls.delete(part.callID)) return;
+        const call = { call: part.callID, tool: part.tool, input: part.state.input, servers };
+        beforeExit(send(session, { event: "tool_result", ...call, output: part.state.error, failed: true }));
+      }
+    },
+
+    async dispose() {
+      await Promise.all(unawaited);
+      await Promise.all([...sessions.values()].map(end));
+      link.close();
+    },
+  };
+};
+
+/** @param {Link} link @param {Session} session */
+function hasStopHooks(link, session) {
+  return link.triggers.includes(session.root === session.id ? "stop" : "subagent_stop");
+}
+
+/** @param {{type: string, text?: string, synthetic?: boolean}[]} parts */
+function textOf(parts) {
+  return parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part.text] : [])).join("\n");
+}

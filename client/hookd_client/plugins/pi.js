@@ -3,24 +3,12 @@
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { Link, printable } from "./link.js";
+import { Link, PASS, printable, replaceInPlace } from "./link.js";
 
 /** @typedef {import("@earendil-works/pi-coding-agent").ExtensionAPI} Pi */
 /** @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} Context */
-/**
- * @typedef {object} Decision
- * @property {"pass" | "allow" | "ask" | "block"} verdict
- * @property {string} reason
- * @property {string[]} context
- * @property {string[]} notices
- * @property {Record<string, unknown> | null} [input]
- * @property {string | null} [output]
- * @property {boolean} [halt]
- * @property {boolean} [briefing]
- */
+/** @typedef {import("./link.js").Decision} Decision */
 
-/** @type {Decision} */
-const PASS = { verdict: "pass", reason: "", context: [], notices: [] };
 const MESSAGE_TYPE = "hookd";
 const TOOL_WAIT_MS = 10_000; // as long as Pi itself waits for an MCP server
 
@@ -112,12 +100,7 @@ export default function hookd(pi) {
       const reason = [decision.reason, refusal].filter(Boolean).join("\n\n");
       return { block: true, reason, terminate: decision.halt };
     }
-    if (decision.input) {
-      // Pi runs the object that it handed us, so it has to be changed in place.
-      const input = /** @type {Record<string, unknown>} */ (event.input);
-      for (const key of Object.keys(input)) delete input[key];
-      Object.assign(input, decision.input);
-    }
+    if (decision.input) replaceInPlace(event.input, decision.input);
     return undefined;
   });
 
