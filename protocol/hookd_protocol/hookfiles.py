@@ -6,12 +6,15 @@ SECTION is "hooks", except for Antigravity, where it is any name.
 """
 
 import re
+import tomllib
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hookd_protocol import jsonedit
 from hookd_protocol.jsonedit import Location
-from hookd_protocol.jsontext import JsonObject
+from hookd_protocol.jsontext import FormatError, JsonObject
 
 
 class Handler(NamedTuple):
@@ -68,3 +71,54 @@ def without(text: str, unwanted: list[Handler]) -> str:
     for handler in reversed(unwanted):  # from the end, so that the others keep their numbers
         text = jsonedit.remove(text, outermost(jsonedit.value_of(text), handler.location))
     return text
+
+
+def toml_value(text: str) -> JsonObject:
+    try:
+        return tomllib.loads(text.lstrip("\ufeff"))
+    except tomllib.TOMLDecodeError as error:
+        raise FormatError(f"broken TOML: {error}") from None
+
+
+def toml_without(text: str, unwanted: list[Handler], ending: str) -> str:
+    """Line by line, because tomlkit cannot delete from a table that is written in several pieces."""
+    settings, doomed = toml_value(text), []
+    for handler in reversed(unwanted):
+        doomed.append(location := outermost(settings, handler.location))
+        del jsonedit.get(settings, location[:-1])[location[-1]]
+    kept = "".join(
+        statement
+        for location, statement in _toml_statements(text)
+        if statement.lstrip().startswith("#") or not any(location[: len(gone)] == gone for gone in doomed)
+    )
+    ended = kept + (ending.replace("\n", "\r\n") if "\r\n" in text else ending)
+    with suppress(FormatError):
+        toml_value(ended)
+        if toml_value(kept) == settings:
+            return ended
+    raise FormatError("hookd cannot edit its inline list of hooks; write each as a [[hooks.EVENT]] table")
+
+
+def _toml_statements(text: str) -> Iterator[tuple[Location, str]]:
+    """Each header, assignment, comment and empty line, and what it belongs to."""
+    table: Location = ()
+    lengths: Counter[Location] = Counter()  # of the arrays of tables so far
+    statement = ""
+    for line in re.findall(r".*\n|.+", text):
+        statement += line
+        try:
+            value: Any = toml_value(statement)
+        except FormatError:
+            continue  # a string or an array goes on in the next line
+        is_header = statement.lstrip("\ufeff \t").startswith("[")
+        location = () if is_header else table
+        while isinstance(value, dict) and len(value) == 1:
+            ((key, value),) = value.items()
+            location += (key,)
+            if is_header and isinstance(value, list):
+                lengths[location] += 1
+            if location in lengths:
+                location += (lengths[location] - 1,)
+        table = location if is_header else table
+        yield location, statement
+        statement = ""

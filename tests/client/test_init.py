@@ -1,6 +1,8 @@
 import json
 import tomllib
 
+import pytest
+
 from hookd_client import ToolCall
 from tests.support.project import DENY, bash, replying
 
@@ -200,3 +202,48 @@ def test_a_broken_file_changes_nothing(project):
         "hooks.json",
         "settings.json",
     ]
+
+
+SCATTERED = """\
+[[hooks.PreToolUse]]
+[[hooks.PreToolUse.hooks]]
+command = '''
+[ -e x ] || guard
+'''
+
+# My database
+[mcp_servers.db]
+command = "db"
+
+[[hooks.PreToolUse]]
+matcher = "Bash"
+[[hooks.PreToolUse.hooks]]
+type = "prompt"
+[[hooks.PreToolUse.hooks]]
+command = "second"
+
+[tui]
+[hooks.state."a:b"]
+trusted_hash = "1"
+"""
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_hooks_move_out_of_a_toml_that_has_other_tables_between_them(project, newline):
+    path = project.write(".codex/config.toml", SCATTERED.replace("\n", newline))
+    project.hookd("init", "--move")
+    assert [hook["run"] for hook in adopted(project)] == ["[ -e x ] || guard\n", "second"]
+    kept = SCATTERED[SCATTERED.index("# My") :].replace(
+        '[[hooks.PreToolUse.hooks]]\ncommand = "second"\n\n', ""
+    )
+    assert path.read_bytes().decode().startswith(f"{kept}\n[[hooks.SessionStart]]".replace("\n", newline))
+
+
+def test_an_inline_list_in_toml_moves_whole_or_is_refused(project):
+    text = 'hooks = {Stop = [{hooks = [{command = "check"}]}], state = {}}\n'
+    path = project.write(".codex/config.toml", text)
+    assert "inline" in project.hookd("init", "--move", code=1).stderr
+    assert (path.read_text(), (project.root / "hookd.toml").exists()) == (text, False)
+    path.write_text('[hooks]\nStop = [\n{hooks = [{command = "check"}]},\n]\nstate = {}')
+    project.hookd("init", "--move")
+    assert list(tomllib.loads(path.read_text())["hooks"]) == ["state", "SessionStart"]

@@ -1,7 +1,6 @@
 """The agents' files that may list hooks, and taking hooks out of them."""
 
 import shlex
-import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from hookd_protocol import adoption, hookfiles, jsonedit, jsontext
 from hookd_protocol.adoption import Format
 from hookd_protocol.agents.calls import object_in
 from hookd_protocol.hookfiles import Handler
-from hookd_protocol.jsontext import FormatError, JsonObject
+from hookd_protocol.jsontext import JsonObject
 
 _HAS_HOOKD = "command -v hookd >/dev/null 2>&1"
 _MISSING = (
@@ -31,12 +30,7 @@ class Source(NamedTuple):
     movable: bool = True
 
     def parse(self, text: str) -> JsonObject:
-        if self.path.suffix != ".toml":
-            return jsonedit.value_of(text)
-        try:
-            return tomllib.loads(text.lstrip("\ufeff"))
-        except tomllib.TOMLDecodeError as error:
-            raise FormatError(f"broken TOML: {error}") from None
+        return hookfiles.toml_value(text) if self.path.suffix == ".toml" else jsonedit.value_of(text)
 
     def handlers(self, settings: JsonObject) -> list[Handler]:
         """All but hookd's own."""
@@ -49,14 +43,8 @@ class Source(NamedTuple):
         if self.path.suffix != ".toml":
             text = hookfiles.without(text, moved)
             return jsonedit.add_to_list(text, (section, "SessionStart"), entry) if needs_reminder else text
-        document = tomlkit.parse(text.lstrip("\ufeff"))
-        for handler in reversed(moved):
-            *parent, last = hookfiles.outermost(document, handler.location)
-            del jsonedit.get(document, tuple(parent))[last]
-        if needs_reminder:
-            events = document.setdefault(section, tomlkit.table(is_super_table=True))
-            events.setdefault("SessionStart", tomlkit.aot()).append(entry)
-        return tomlkit.dumps(document)
+        reminder = "\n" + tomlkit.dumps({section: {"SessionStart": [entry]}})
+        return hookfiles.toml_without(text, moved, reminder if needs_reminder else "")
 
 
 def _is_reminder(handler: Handler) -> bool:
