@@ -247,3 +247,10 @@ def test_an_inline_list_in_toml_moves_whole_or_is_refused(project):
     path.write_text('[hooks]\nStop = [\n{hooks = [{command = "check"}]},\n]\nstate = {}')
     project.hookd("init", "--move")
     assert list(tomllib.loads(path.read_text())["hooks"]) == ["state", "SessionStart"]
+
+
+def test_a_config_that_cannot_be_added_to_stays_valid(project):
+    path = listing(project, PreToolUse=[group("guard")])
+    config = project.write("hookd.toml", text := 'hook = [{run = "mine", on = "stop"}]\n')
+    assert "inline" in project.hookd("init", "--move").stdout
+    assert (config.read_text(), "guard" in path.read_text()) == (text, True)

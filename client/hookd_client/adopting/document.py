@@ -6,7 +6,7 @@ import tomlkit
 
 from hookd_protocol import config
 from hookd_protocol.hook import AgentName, Hook
-from hookd_protocol.jsontext import JsonObject
+from hookd_protocol.jsontext import FormatError, JsonObject
 
 _TEMPLATE = """\
 # The hooks that hookd runs for every coding agent. After each edit, run `hookd trust`.
@@ -55,8 +55,12 @@ class Document:
         identity = _identity(config.hook_from(keys))
         number = next((n for n, hook in enumerate(hooks) if _identity(hook) == identity), len(hooks))
         if number == len(hooks):
-            self._text += f"\n# From {origin!r}\n" + tomlkit.dumps({"hook": [_inline(keys)]})
-            hooks = config.combine(config.parse(self._text)).hooks
+            text = self._text + f"\n# From {origin!r}\n" + tomlkit.dumps({"hook": [_inline(keys)]})
+            try:
+                hooks = config.combine(config.parse(text)).hooks
+            except FormatError:
+                raise FormatError("hookd.toml has an inline `hook` list; write each as a [[hook]]") from None
+            self._text = text
         had = set(hooks[number].agents or _ALL)
         if moving:
             self._limit(number, had | set(run_by))
