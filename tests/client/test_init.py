@@ -254,3 +254,12 @@ def test_a_config_that_cannot_be_added_to_stays_valid(project):
     config = project.write("hookd.toml", text := 'hook = [{run = "mine", on = "stop"}]\n')
     assert "inline" in project.hookd("init", "--move").stdout
     assert (config.read_text(), "guard" in path.read_text()) == (text, True)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_script_that_is_listed_twice_keeps_the_stricter_options(project, order):
+    options = [{"async": True}, {"onFailure": "block"}][::order]
+    for name, option in zip((".claude/settings.json", ".codex/hooks.json"), options, strict=True):
+        listing(project, name, PreToolUse=[group("guard", **option)])
+    project.hookd("init", "--move")
+    assert [(hook.get("background"), hook.get("on_error")) for hook in adopted(project)] == [(None, "block")]

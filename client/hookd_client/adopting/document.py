@@ -52,7 +52,7 @@ class Document:
         It is kept from the agents that run it themselves or, if it is moving, given to them.
         """
         hooks = config.combine(config.parse(self._text)).hooks
-        identity = _identity(config.hook_from(keys))
+        identity = _identity(adopted := config.hook_from(keys))
         number = next((n for n, hook in enumerate(hooks) if _identity(hook) == identity), len(hooks))
         if number == len(hooks):
             text = self._text + f"\n# From {origin!r}\n" + tomlkit.dumps({"hook": [_inline(keys)]})
@@ -61,12 +61,23 @@ class Document:
             except FormatError:
                 raise FormatError("hookd.toml has an inline `hook` list; write each as a [[hook]]") from None
             self._text = text
+        self._tighten(number, adopted)
         had = set(hooks[number].agents or _ALL)
         if moving:
             self._limit(number, had | set(run_by))
         elif had - set(run_by):
             self._limit(number, had - set(run_by))
         return hooks[number].name
+
+    def _tighten(self, number: int, adopted: Hook) -> None:
+        """A script that is listed twice keeps the stricter options, or one listing's guard would be off."""
+        document: Any = tomlkit.parse(self._text)
+        table = document["hook"][number]
+        if not adopted.background:
+            table.pop("background", None)
+        if adopted.on_error == "block":
+            table["on_error"] = "block"
+        self._text = tomlkit.dumps(document)
 
     def _limit(self, number: int, agents: set[str]) -> None:
         document: Any = tomlkit.parse(self._text)
