@@ -42,8 +42,9 @@ def _also(aliases: Mapping[str, str]) -> Callable[[str], str]:
 
 def _antigravity_tools(matcher: str) -> str:
     names = {tool.name: None for name, tool in antigravity.TOOLS.items() if re.search(matcher, name)}
-    if re.search(matcher, antigravity.MCP_TOOL) or "mcp_" in matcher:
-        return "|".join([*(f"^{name}$" for name in names), "^mcp__"])
+    mcp = ["^mcp__"] if re.search(matcher, antigravity.MCP_TOOL) or "mcp_" in matcher else []
+    if mcp or not matchers.is_plain(matcher):  # it may also match tools that keep their own names
+        return "|".join([matcher, *(f"^{name}$" for name in names), *mcp])
     unknown = [name for name in matcher.split("|") if name not in antigravity.TOOLS and name.isidentifier()]
     return "|".join([*names, *unknown]) or matcher
 
@@ -70,7 +71,7 @@ CLAUDE = Format(
         "PostToolUseFailure": {"on": "tool_result", "failed": True},
     },
     {"": 600, "UserPromptSubmit": 30, "SessionEnd": 1.5},
-    str,
+    _also({"Task": "Agent"}),  # the tool's former name, which Claude Code still matches
 )
 CODEX = Format(
     "codex",

@@ -4,6 +4,7 @@ import tomllib
 import pytest
 
 from hookd_client import ToolCall
+from hookd_protocol import matchers
 from tests.support.project import DENY, bash, replying
 
 OTHERS = ["pi", "codex", "gemini", "opencode", "antigravity", "acp"]
@@ -263,3 +264,20 @@ def test_a_script_that_is_listed_twice_keeps_the_stricter_options(project, order
         listing(project, name, PreToolUse=[group("guard", **option)])
     project.hookd("init", "--move")
     assert [(hook.get("background"), hook.get("on_error")) for hook in adopted(project)] == [(None, "block")]
+
+
+@pytest.mark.parametrize(
+    ("name", "matcher", "tools"),
+    [
+        (".claude/settings.json", "Task", ["Agent"]),
+        (".claude/settings.json", "^(Task|Bash)$", ["Agent", "Bash"]),
+        (".agents/hooks.json", "run_command|browser_.*", ["Bash", "browser_click"]),
+        (".agents/hooks.json", "browser_click|call_mcp_tool", ["browser_click", "mcp__a__b"]),
+    ],
+)
+def test_a_moved_matcher_still_matches_every_tool_that_it_did(project, name, matcher, tools):
+    project.write(name, json.dumps({"hooks": {"PreToolUse": [group("guard", matcher)]}}))
+    project.hookd("init", "--move")
+    (hook,) = adopted(project)
+    candidates = ["Agent", "Bash", "Read", "browser_click", "mcp__a__b"]
+    assert [tool for tool in candidates if matchers.matches(hook["tools"], tool)] == tools
