@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from hookd_protocol import config, matchers
 from hookd_protocol.dialects import antigravity
 from hookd_protocol.hookfiles import Handler
-from hookd_protocol.jsontext import FormatError, JsonObject
+from hookd_protocol.jsontext import FormatError, JsonObject, without_none
 
 _UNDERSTOOD = {"type", "command", "args", "timeout", "async", "onFailure", "statusMessage", "matcher"}
 _PLACEHOLDER = re.compile(r"(\$\{CLAUDE_(?:PROJECT_DIR|PLUGIN_ROOT|PLUGIN_DATA)\})")
@@ -91,7 +91,7 @@ ANTIGRAVITY = Format(
 
 def adopt(handler: Handler, format: Format, settings: JsonObject) -> JsonObject:
     """The keys of a [[hook]]. Raises FormatError if it would not behave as it does in its agent."""
-    fields = handler.fields
+    fields = without_none(**handler.fields)
     if settings.get("disableAllHooks") or settings[handler.section].get("enabled") is False:
         raise FormatError("it is switched off")
     if fields.get("type", "command") != "command":

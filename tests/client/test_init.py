@@ -281,3 +281,9 @@ def test_a_moved_matcher_still_matches_every_tool_that_it_did(project, name, mat
     (hook,) = adopted(project)
     candidates = ["Agent", "Bash", "Read", "browser_click", "mcp__a__b"]
     assert [tool for tool in candidates if matchers.matches(hook["tools"], tool)] == tools
+
+
+def test_an_option_that_is_null_is_not_given(project):
+    listing(project, ".codex/hooks.json", Stop=[group("check", timeout=None)])
+    project.hookd("init")
+    assert [hook["timeout"] for hook in adopted(project)] == [600]
