@@ -287,3 +287,21 @@ def test_an_option_that_is_null_is_not_given(project):
     listing(project, ".codex/hooks.json", Stop=[group("check", timeout=None)])
     project.hookd("init")
     assert [hook["timeout"] for hook in adopted(project)] == [600]
+
+
+def test_only_a_subfolder_with_hooks_gets_a_config_that_hides_the_workspaces(project):
+    project.configure(DENY)
+    sub = project.write("sub/.claude/settings.local.json", '{"permissions": {}}').parents[1]
+    assert "Warning" not in project.hookd("init", cwd=sub).stdout
+    assert not (sub / "hookd.toml").exists()
+    listing(project, "sub/.claude/settings.json", Stop=[group("check")])
+    assert f"{project.root}/hookd.toml are off in {sub}" in project.hookd("init", cwd=sub).stdout
+
+
+@pytest.mark.parametrize("folder", [".", "notes"])
+def test_user_settings_are_never_taken_for_a_projects(project, folder):
+    project.git("init", "-q", project.home)
+    path = listing(project, project.home / ".claude/settings.json", PreToolUse=[group("guard")])
+    (here := project.home / folder).mkdir(exist_ok=True)
+    project.hookd("init", "--move", cwd=here)
+    assert (adopted(project, here / "hookd.toml"), "guard" in path.read_text()) == ([], True)

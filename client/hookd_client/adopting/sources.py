@@ -68,7 +68,7 @@ def _reminder(format: Format) -> tuple[str, JsonObject]:
 
 def of_project(root: Path) -> list[Source]:
     claude_readers = ("claude", "copilot", "cursor")
-    return [
+    found = [
         Source(root / ".claude/settings.json", adoption.CLAUDE, claude_readers, shared=True),
         Source(root / ".claude/settings.local.json", adoption.CLAUDE, claude_readers),
         *(Source(root / ".codex" / name, adoption.CODEX, ("codex",), shared=True) for name in _CODEX_FILES),
@@ -79,6 +79,9 @@ def of_project(root: Path) -> list[Source]:
             for name in (".agents", ".agent", "_agents", "_agent")
         ),
     ]
+    # In the home folder, some of these are the user's settings, whose hooks are for every project.
+    users = {source.path.parent.resolve() / source.path.name for source in of_user()}
+    return [source for source in found if source.path not in users]
 
 
 _CODEX_FILES = ("hooks.json", "config.toml")

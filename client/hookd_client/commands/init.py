@@ -13,7 +13,7 @@ from hookd_client.installers import changes
 from hookd_client.terminal import say
 from hookd_protocol import addresses, adoption
 from hookd_protocol.disk import git
-from hookd_protocol.disk.workspace import Workspace
+from hookd_protocol.disk.workspace import Workspace, nearest_own
 from hookd_protocol.hookfiles import Handler
 from hookd_protocol.jsontext import FormatError
 
@@ -65,12 +65,22 @@ def command(move: bool, user: bool, plugins: tuple[Path, ...]) -> None:
 def _project_root() -> Path:
     """The nearest folder with hooks of any kind, but never above the repository, nor the home folder."""
     here = Path.cwd()
-    top = git.root_of(here) or here
+    top = git.root_of(here)
+    if top is None or top == Path.home().resolve():  # a repository of dotfiles is no project
+        return here
     for folder in (here, *here.parents):
-        files = [Workspace(folder).config_path, *(source.path for source in sources.of_project(folder))]
-        if folder == top or any(path.exists() for path in files):
+        if (
+            folder == top
+            or Workspace(folder).has_config()
+            or any(map(_has_hooks, sources.of_project(folder)))
+        ):
             return folder
     return top
+
+
+def _has_hooks(source: Source) -> bool:
+    """Claude Code saves permissions in whichever folder it was started in, so a file alone proves nothing."""
+    return bool(source.handlers(source.parse(_checked_text(source) or "")))
 
 
 def _checked_text(source: Source) -> str | None:
@@ -117,6 +127,10 @@ def _advice(adopted: list[Source], move: bool, user: bool, root: Path) -> list[s
     movers = dict.fromkeys(source.run_by[0] for source in adopted if move and source.movable)
     if missing := [agent for agent in movers if not changes.is_installed(agent)]:
         advice.append(f"Warning: the moved hooks are off until you run `hookd install {' '.join(missing)}`.")
+    if not user and (outer := nearest_own(root.parent)) and outer.folder != root:
+        advice.append(
+            f"Warning: once this file is trusted, the hooks in {outer.config_path} are off in {root}."
+        )
     if not user:
         advice.append(
             "Read the file, then run `hookd trust`. Until then hookd runs none of what is new in it."
