@@ -305,3 +305,10 @@ def test_user_settings_are_never_taken_for_a_projects(project, folder):
     (here := project.home / folder).mkdir(exist_ok=True)
     project.hookd("init", "--move", cwd=here)
     assert (adopted(project, here / "hookd.toml"), "guard" in path.read_text()) == ([], True)
+
+
+def test_a_move_names_every_agent_that_loses_the_hooks(project):
+    listing(project, PreToolUse=[group("guard")])
+    (project.home / ".copilot").mkdir()
+    project.hookd("install", "claude")
+    assert "`hookd install copilot`" in project.hookd("init", "--move", env={"PATH": ""}).stdout

@@ -9,7 +9,7 @@ from hookd_client.adopting import sources
 from hookd_client.adopting.document import Document
 from hookd_client.adopting.sources import Source
 from hookd_client.edits import Edit
-from hookd_client.installers import changes
+from hookd_client.installers import INSTALLERS, changes
 from hookd_client.terminal import say
 from hookd_protocol import addresses, adoption
 from hookd_protocol.disk import git
@@ -124,7 +124,10 @@ def _advice(adopted: list[Source], move: bool, user: bool, root: Path) -> list[s
         )
     if move and any(source.run_by and not source.movable for source in adopted):
         advice.append("A plugin's own files are never changed, so Claude Code still runs its hooks itself.")
-    movers = dict.fromkeys(source.run_by[0] for source in adopted if move and source.movable)
+    moved = [source.run_by for source in adopted if move and source.movable]
+    movers = dict.fromkeys(
+        agent for run_by in moved for agent in run_by if agent == run_by[0] or INSTALLERS[agent].is_present()
+    )
     if missing := [agent for agent in movers if not changes.is_installed(agent)]:
         advice.append(f"Warning: the moved hooks are off until you run `hookd install {' '.join(missing)}`.")
     if not user and (outer := nearest_own(root.parent)) and outer.folder != root:
