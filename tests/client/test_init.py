@@ -312,3 +312,11 @@ def test_a_move_names_every_agent_that_loses_the_hooks(project):
     (project.home / ".copilot").mkdir()
     project.hookd("install", "claude")
     assert "`hookd install copilot`" in project.hookd("init", "--move", env={"PATH": ""}).stdout
+
+
+def test_codex_needs_approval_again_when_entries_move_up(project):
+    path = listing(project, project.home / ".codex/hooks.json", PreToolUse=[group("guard")])
+    project.hookd("install", "codex")
+    assert "look in /hooks" in project.hookd("init", "--user", "--move").stdout
+    assert "hookd-hook" in json.loads(path.read_text())["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+    assert "look in /hooks" in project.hookd("uninstall", "codex").stdout

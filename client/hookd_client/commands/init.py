@@ -128,6 +128,7 @@ def _advice(adopted: list[Source], move: bool, user: bool, root: Path) -> list[s
     movers = dict.fromkeys(
         agent for run_by in moved for agent in run_by if agent == run_by[0] or INSTALLERS[agent].is_present()
     )
+    advice += filter(None, (INSTALLERS[agent].after_removal for agent in movers))
     if missing := [agent for agent in movers if not changes.is_installed(agent)]:
         advice.append(f"Warning: the moved hooks are off until you run `hookd install {' '.join(missing)}`.")
     if not user and (outer := nearest_own(root.parent)) and outer.folder != root:

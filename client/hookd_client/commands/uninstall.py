@@ -24,3 +24,5 @@ def _uninstall(dry_run: bool, agent: str) -> None:
     else:
         changes.uninstall(agent, edit)
         say(f"{agent}: {'removed' if edit.after is None else 'took hookd out of'} {edit.path}.")
+        if edit.after and (advice := INSTALLERS[agent].after_removal):
+            say(f"  {advice}")

@@ -26,6 +26,7 @@ class Installer(NamedTuple):
     traces: Callable[[], list[Path]]  # what the agent makes once it has been used
     afterwards: str  # what the user must still do
     intolerant_of: tuple[str, ...] = ()  # what makes the agent ignore the whole file
+    after_removal: str = ""  # what the user must do once entries have been taken out from among others
 
     def why_ignored(self, text: str) -> list[str]:
         found = {COMMENTS: jsonedit.has_comments(text), BYTE_ORDER_MARK: text.startswith("\ufeff")}

@@ -15,4 +15,8 @@ INSTALLER = Installer(
     traces=lambda: [home()],
     afterwards="Restart Codex and approve hookd's entries in /hooks. Until then it skips them silently.",
     intolerant_of=(COMMENTS, BYTE_ORDER_MARK),
+    after_removal=(
+        "Warning: Codex approves a hook by its place in the file, and silently skips one that has moved up. "
+        "Restart it and look in /hooks."
+    ),
 )
