@@ -133,3 +133,17 @@ def test_someone_elses_plugin_of_that_name_is_left_alone(project):
     assert "did not write" in project.hookd("install", "pi", env=env, code=1).stderr
     project.hookd("uninstall", "pi", env=env)
     assert theirs.read_text() == "// mine"
+
+
+@pytest.mark.parametrize(
+    ("agent", "text"),
+    [
+        ("claude", '{"disableAllHooks": true}'),
+        ("gemini", '{"hooksConfig": {"enabled": false}}'),
+        ("antigravity", '{"hookd": {"enabled": false}}'),
+    ],
+)
+def test_a_setting_that_turns_hooks_off_gets_a_warning(project, agent, text):
+    assert "Warning" not in project.hookd("install", agent).stdout
+    settings(project, agent, text)
+    assert "runs no hooks" in project.hookd("install", agent).stdout

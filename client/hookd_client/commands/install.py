@@ -30,4 +30,4 @@ def _install(dry_run: bool, agent: str) -> None:
         if installer.afterwards:
             say(f"  {installer.afterwards}")
     for flaw in installer.why_ignored(edit.after or ""):
-        say(f"  Warning: the agent ignores a file with {flaw}, so hooks are off until you mend this one.")
+        say(f"  Warning: the agent runs no hooks from a file with {flaw}, so they are off until you mend it.")

@@ -21,4 +21,5 @@ INSTALLER = Installer(
     traces=lambda: [home(), home().with_name("antigravity-cli")],
     afterwards="Restart Antigravity.",
     intolerant_of=(COMMENTS,),
+    off_switches=((("hookd", "enabled"), False),),
 )

@@ -15,4 +15,5 @@ INSTALLER = Installer(
     traces=lambda: [home()],
     afterwards="",
     intolerant_of=(COMMENTS,),
+    off_switches=((("disableAllHooks",), True),),
 )

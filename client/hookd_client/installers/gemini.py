@@ -22,4 +22,5 @@ INSTALLER = Installer(
     programs=("gemini",),
     traces=lambda: [_settings()],  # Antigravity uses the folder too
     afterwards="Restart Gemini CLI.",
+    off_switches=((("hooksConfig", "enabled"), False),),
 )
