@@ -69,7 +69,7 @@ def _indent_at(text: str, position: int) -> str:
 def append(text: str, location: Location, value: Any, key: str | None = None) -> str:
     """Add a last element to an array or, with a key, a last member to an object."""
     if not _without_comments(text).strip():
-        text += "{}\n"
+        text += "\n{}\n" if "//" in text.rpartition("\n")[2] else "{}\n"
     plain = _without_comments(text)
     parent = _find(plain, location)
     first_indent = re.search(r"\n([ \t]+)\S", plain)

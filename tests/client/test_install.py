@@ -43,7 +43,9 @@ def test_install_can_be_repeated_and_uninstall_leaves_no_file(project, agent):
 
 
 @pytest.mark.parametrize(
-    "text", [THEIRS, "{}", '{"hooks": {}}\n', ""], ids=["full", "bare", "no hooks", "empty"]
+    "text",
+    [THEIRS, "{}", '{"hooks": {}}\n', "", "// x"],
+    ids=["full", "bare", "no hooks", "empty", "comment"],
 )
 @pytest.mark.parametrize("agent", ["gemini", "cursor"])
 def test_uninstall_gives_back_the_same_bytes(project, agent, text):
