@@ -36,7 +36,7 @@ class Edit(NamedTuple):
         if self.after == self.before:
             return
         if self.after is None:
-            self.path.unlink()
+            self.path.resolve().unlink()  # through a symlink, as it was written
         else:
             write_atomically(self.path, self.after.encode())
 

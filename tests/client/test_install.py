@@ -149,3 +149,11 @@ def test_a_setting_that_turns_hooks_off_gets_a_warning(project, agent, text):
     assert "Warning" not in project.hookd("install", agent).stdout
     settings(project, agent, text)
     assert "runs no hooks" in project.hookd("install", agent).stdout
+
+
+def test_uninstall_reaches_a_file_that_has_moved_among_the_dotfiles(project):
+    project.hookd("install", "codex")
+    link = project.home / FILES["codex"]
+    link.symlink_to(real := link.rename(project.root / "hooks.json"))
+    project.hookd("uninstall", "codex")
+    assert (link.is_symlink(), real.exists()) == (True, False)
