@@ -339,3 +339,10 @@ def test_a_failed_tool_and_a_turn_with_no_text_still_reach_their_hooks(agent, pr
     project.configure({"run": "cat >> seen.jsonl", "on": ["tool_result", "stop"]})
     agent.run(agent.edit("missing.txt", "a", "b")[0], "")
     assert [seen["hook_event_name"] for seen in project.recorded()] == ["PostToolUseFailure", "Stop"]
+
+
+@only(Codex)
+def test_a_deny_with_a_blank_reason_holds(agent, project, model):
+    project.configure(specific(permissionDecision="deny", permissionDecisionReason=" \n"))
+    agent.run(agent.shell("touch ran"))
+    assert ("no reason given" in model.heard(), (agent.cwd / "ran").exists()) == (True, False)

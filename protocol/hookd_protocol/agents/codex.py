@@ -16,15 +16,16 @@ TOOLBOX = Toolbox("codex", {"spawn_agent": Tool("Agent", {"message": "prompt"})}
 def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
     top: JsonObject = {"systemMessage": notice_text(decision)}
     specific: JsonObject = {"additionalContext": context_text(decision)}
+    reason = decision.reason.strip() or "(no reason given)"  # it drops a refusal whose reason is blank
     match event:
         case ToolCall() if decision.verdict == "block":
-            specific |= {"permissionDecision": "deny", "permissionDecisionReason": decision.reason}
+            specific |= {"permissionDecision": "deny", "permissionDecisionReason": reason}
         case ToolCall() if decision.input is not None:
             specific |= {"permissionDecision": "allow", "updatedInput": decision.input}
         case ToolResult() if decision.output is not None:
             top |= {"decision": "block", "reason": text_of(decision.output).strip() or "(no output)"}
         case _ if decision.verdict == "block":
-            top |= {"decision": "block", "reason": decision.reason}
+            top |= {"decision": "block", "reason": reason}
     return without_none(**top, hookSpecificOutput=claude_family.specific(name, **specific)) or None
 
 
