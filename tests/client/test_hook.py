@@ -178,3 +178,13 @@ def test_allow_needs_every_file_of_a_patch(project):
 
     assert reply("allowed-1", "allowed-2") == {"permissionDecision": "allow"}
     assert reply("allowed-1", "other") is None
+
+
+def test_a_codex_hook_knows_a_subagent_by_its_own_names(project):
+    rewrite = specific(permissionDecision="allow", updatedInput={"message": "other"})
+    project.configure({"run": f"cat >> seen.jsonl; {rewrite}", "dialect": "codex"})
+    reply = hook(project, "claude", "PreToolUse-Agent", tool_input={"prompt": "look"})
+    assert [(seen["tool_name"], seen["tool_input"]) for seen in project.recorded()] == [
+        ("spawn_agent", {"message": "look"})
+    ]
+    assert reply["hookSpecificOutput"]["updatedInput"] == {"prompt": "other"}

@@ -5,12 +5,12 @@ from functools import partial
 from hookd_protocol.agents import claude_family
 from hookd_protocol.agents.base import Abilities, Agent, context_text, notice_text
 from hookd_protocol.agents.calls import Toolbox
+from hookd_protocol.dialects.codex import SPAWN_AGENT
 from hookd_protocol.events import AnyEvent, Decision, ToolCall, ToolResult
 from hookd_protocol.jsontext import JsonObject, without_none
 from hookd_protocol.tools import text_of
-from hookd_protocol.vocabulary import Tool
 
-TOOLBOX = Toolbox("codex", {"spawn_agent": Tool("Agent", {"message": "prompt"})}, patch_key="command")
+TOOLBOX = Toolbox("codex", {"spawn_agent": SPAWN_AGENT}, patch_key="command")
 
 
 def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:

@@ -9,6 +9,9 @@ from hookd_protocol.dialects.base import Exit, Traits
 from hookd_protocol.events import Decision, Event, ToolCall, ToolEvent, ToolResult
 from hookd_protocol.hook import TRIGGERS, Hook
 from hookd_protocol.jsontext import FormatError, JsonObject
+from hookd_protocol.vocabulary import Tool
+
+SPAWN_AGENT = Tool("Agent", {"message": "prompt"})
 
 
 def payload(event: Event, hook: Hook, workspace: str) -> JsonObject:
@@ -19,6 +22,8 @@ def payload(event: Event, hook: Hook, workspace: str) -> JsonObject:
     if isinstance(event, ToolEvent) and event.tool in ("Write", "Edit"):
         patch = patches.of(patches.Change(event.tool, event.input))
         fields |= {"tool_name": "apply_patch", "tool_input": event.input | {"command": patch}}
+    if isinstance(event, ToolEvent) and event.tool == SPAWN_AGENT.name:
+        fields |= {"tool_name": "spawn_agent", "tool_input": SPAWN_AGENT.native(event.input)}
     return fields
 
 
@@ -30,6 +35,8 @@ def decision(event: Event, exit: Exit) -> Decision:
     said = claude.decision(event, exit)
     if said.verdict == "allow":  # to Codex it only means "take my rewrite"
         said = structs.replace(said, verdict="pass")
+    if isinstance(event, ToolCall) and event.tool == SPAWN_AGENT.name and said.input is not None:
+        return structs.replace(said, input=SPAWN_AGENT.canonical(said.input, event.cwd))
     is_patch = isinstance(event, ToolCall) and event.tool in ("Write", "Edit")
     if not is_patch or said.input is None or event.agent == "codex":
         return said
