@@ -44,7 +44,7 @@ def agent(request, project, model):
 
 
 @asynccontextmanager
-async def editing(agent):
+async def editing(agent, **options):
     arguments = {"gemini": ["--model", "gemini-2.5-flash", "--acp"], "opencode": ["acp"]}[agent.name]
     command, editor = [*HOOKD, "acp", "--", agent.argv[0], *arguments], Editor()
     async with acp.spawn_agent_process(editor, *command, env=agent.env, cwd=agent.cwd) as (
@@ -52,7 +52,7 @@ async def editing(agent):
         _,
     ):
         await editor.connection.initialize(protocol_version=1)
-        editor.session = (await editor.connection.new_session(cwd=str(agent.cwd))).session_id
+        editor.session = (await editor.connection.new_session(cwd=str(agent.cwd), **options)).session_id
         yield editor
 
 
@@ -172,3 +172,21 @@ def test_an_abort_kills_the_hook_that_opencodes_plugin_waits_for(agent, project,
 
     asyncio.run(converse())
     assert not (project.root / "ran").exists()
+
+
+def prompt_once(agent, *steps, **options):
+    async def converse():
+        async with editing(agent, **options) as editor:
+            await editor.prompt("go")
+
+    agent.model.steps += steps
+    asyncio.run(converse())
+
+
+@pytest.mark.parametrize("agent", [Gemini], indirect=True, ids=["gemini"])
+def test_geminis_write_over_a_file_and_its_mcp_tool_are_guarded(agent, project, model):
+    secrets = project.write("app.env", "OLD=1")
+    project.configure({"run": "exit 2", "tools": "Write|mcp__my-srv__look-up"})
+    prompt_once(agent, agent.write("app.env", "NEW=1"), agent.add_mcp_server())
+    assert (secrets.read_text(), "MCP-FOUND" in model.heard()) == ("OLD=1", False)
+    assert project.status()["hooks"][0]["blocked"] == 2

@@ -52,6 +52,8 @@ def _changes(call: JsonObject, cwd: str) -> list[Change]:
     }
     if mcp := next((text for text in (name, title) if text.startswith("mcp__")), None):
         return [Change(mcp, given)]
+    if origin := object_in(object_in(object_in(call.get("_meta")).get("gemini-cli")).get("mcp")):
+        return [Change(f"mcp__{origin.get('server_name')}__{origin.get('tool_name')}", given)]
     if kind == "execute" or (kind in (None, "other") and known["command"]):
         return [Change("Bash", given | {"command": _command(known["command"]) or title})]
     if kind in ("read", "edit", "delete", "move") and (changes := _file_changes(call, known, cwd)):
@@ -79,6 +81,9 @@ def _file_changes(call: JsonObject, known: JsonObject, cwd: str) -> list[Change]
     }
     named = [known["file_path"], *(place.get("path") for place in objects_in(call.get("locations")))]
     paths = dict.fromkeys([*(absolute(path, cwd) for path in named if isinstance(path, str)), *diffs])
+    # Gemini CLI sends no input, and only its id tells a write over a file from an edit of it.
+    if str(call.get("toolCallId")).startswith("write_file"):
+        diffs = {path: diff | {"oldText": None} for path, diff in diffs.items()}
     return [_file_change(call["kind"], path, known, diffs.get(path, {})) for path in paths]
 
 
