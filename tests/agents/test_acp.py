@@ -5,9 +5,10 @@ from contextlib import asynccontextmanager
 
 import acp
 import pytest
-from acp.schema import AllowedOutcome, RequestPermissionResponse, TextContentBlock
+from acp.schema import AllowedOutcome, McpServerStdio, RequestPermissionResponse, TextContentBlock
 
-from tests.agents.drivers import Gemini, OpenCode
+from tests.agents.drivers import MCP, Gemini, OpenCode
+from tests.support.model import call
 from tests.support.project import HOOKD, STUBBORN_TREE
 from tests.support.waiting import until, until_gone
 
@@ -190,3 +191,10 @@ def test_geminis_write_over_a_file_and_its_mcp_tool_are_guarded(agent, project, 
     prompt_once(agent, agent.write("app.env", "NEW=1"), agent.add_mcp_server())
     assert (secrets.read_text(), "MCP-FOUND" in model.heard()) == ("OLD=1", False)
     assert project.status()["hooks"][0]["blocked"] == 2
+
+
+@pytest.mark.parametrize("agent", [OpenCode], indirect=True, ids=["opencode"])
+def test_opencodes_plugin_knows_an_mcp_server_that_the_editor_added(agent, project, model):
+    project.configure({"run": "echo REFUSED >&2; exit 2", "tools": "mcp__.*__look-up"})
+    prompt_once(agent, call("caf__look-up"), mcp_servers=[McpServerStdio(name="café", env=[], **MCP)])
+    assert ("REFUSED" in model.heard(), "MCP-FOUND" in model.heard()) == (True, False)

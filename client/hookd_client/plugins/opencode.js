@@ -80,6 +80,12 @@ export const Hookd = async ({ client, directory }) => {
     else client.tui.showToast({ body: { message: printable(text), variant: "warning" } }).catch(() => {});
   }
 
+  /** An editor adds MCP servers that are in no config. @param {string} tool */
+  async function learnServers(tool) {
+    if (!tool.includes("_")) return;
+    servers = { ...servers, ...(await client.mcp.status().catch(() => undefined))?.data };
+  }
+
   /** @param {string} id @returns {Promise<Session>} */
   async function sessionOf(id) {
     if (!sessions.has(id)) {
@@ -190,6 +196,7 @@ export const Hookd = async ({ client, directory }) => {
       const { signal } = session.aborts;
       session.hasCalled = true;
       session.settle();
+      await learnServers(tool);
       const decision = await send(session, { event: "tool_call", call: callID, tool, input: args, servers });
       if (signal.aborted) throw new Error("Aborted");
       if (decision.verdict === "block") throw new Error(decision.reason);

@@ -40,7 +40,7 @@ def _events(raw: Raw) -> list[AnyEvent]:
     if tool == "bash" and (folder := object_in(arguments).get("workdir")):
         fields["cwd"] = absolute(str(folder), str(fields.get("cwd")))
     # Nothing in a tool's name marks it as an MCP server's, so the plugin sends the servers' names.
-    servers = [re.sub(r"[^\w-]", "_", server) for server in object_in(raw.payload.get("servers"))]
+    servers = [re.sub("[^A-Za-z0-9_-]", "_", server) for server in object_in(raw.payload.get("servers"))]
     renamed = "" if tool in (*_TOOLBOX.tools, "apply_patch") else mcp_name(tool, "_", servers)
     return _TOOLBOX.events(raw, tool, arguments, renamed, **fields)
 
