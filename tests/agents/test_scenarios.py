@@ -346,3 +346,10 @@ def test_a_deny_with_a_blank_reason_holds(agent, project, model):
     project.configure(specific(permissionDecision="deny", permissionDecisionReason=" \n"))
     agent.run(agent.shell("touch ran"))
     assert ("no reason given" in model.heard(), (agent.cwd / "ran").exists()) == (True, False)
+
+
+@only(Gemini)
+def test_a_guard_sees_the_file_that_gemini_will_take_a_path_for(agent, project, model):
+    project.configure(f"grep -q -e /sub/secret -e 'my key' && {{ {DENY}; }}; true")
+    agent.run(*(agent.write(path, "x") for path in ("@secret", "my%20key", "@fine")))
+    assert [path.name for path in agent.cwd.iterdir()] == ["fine"]

@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from urllib.parse import unquote
 
 from hookd_protocol.agents.base import Abilities, Agent, Raw, make_event, notice_text, prompt_events, variable
 from hookd_protocol.agents.calls import Toolbox, object_in
@@ -63,12 +64,22 @@ def _events(raw: Raw) -> list[AnyEvent]:
 
 
 def _calls(raw: Raw, **fields: Any) -> list[AnyEvent]:
-    tool, arguments = raw.payload.get("tool_name"), raw.payload.get("tool_input")
+    tool, arguments = raw.payload.get("tool_name"), object_in(raw.payload.get("tool_input"))
     mcp = object_in(raw.payload.get("mcp_context"))
     renamed = f"mcp__{mcp.get('server_name')}__{mcp.get('tool_name')}" if mcp else ""
-    if tool == "run_shell_command" and (folder := object_in(arguments).get("dir_path")):
+    if tool == "run_shell_command" and (folder := arguments.get("dir_path")):
         fields["cwd"] = absolute(str(folder), str(fields["cwd"]))
-    return _TOOLBOX.events(raw, tool, arguments, renamed, **fields)
+    readings = [arguments]
+    if tool in ("read_file", "write_file", "replace") and fields["event"] == "tool_call":
+        readings += [arguments | {"file_path": path} for path in _other_paths(arguments)]
+    return [event for given in readings for event in _TOOLBOX.events(raw, tool, given, renamed, **fields)]
+
+
+def _other_paths(arguments: JsonObject) -> list[str]:
+    """It decodes %20, and drops a leading @ unless the disk has that name. Guards must see either file."""
+    path = str(arguments.get("file_path"))
+    paths = dict.fromkeys([unquote(path), unquote(re.sub(r"\A@/*", "", path))])
+    return [other for other in paths if other != path]
 
 
 def _result(raw: Raw) -> JsonObject:
