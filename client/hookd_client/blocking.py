@@ -56,6 +56,10 @@ class Client:
                 raise
         raise AssertionError("the last failure is raised")
 
+    def avoid_shared_daemon(self) -> None:
+        """For one who has just found it frozen, and need not wait for that again."""
+        self._route.failed(TimeoutError(), 0)
+
     def _exchange(self, data: bytes) -> frames.DaemonFrame | None:
         if self._wire is None:
             if (dialled := self._route.dial()) is None:

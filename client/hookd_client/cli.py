@@ -16,6 +16,7 @@ COMMANDS = (
     "install",
     "uninstall",
     "status",
+    "bench",
     "send",
     "acp",
     "start",

@@ -1,5 +1,7 @@
 """Asking a workspace's daemon about itself, and telling it to stop. Neither starts one."""
 
+import os
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -41,6 +43,20 @@ def _greeted(folder: Path) -> Iterator[tuple[Wire, frames.Welcome] | None]:
         except ConnectionError:
             welcome = None  # it left just now
         yield (wire, welcome) if isinstance(welcome, frames.Welcome) else None
+
+
+@contextmanager
+def scratch_settings(folder: Path) -> Iterator[Workspace]:
+    """An empty user config and no trust, for this process and its children. So it gets its own daemon."""
+    usual = os.environ.copy()
+    with tempfile.TemporaryDirectory(prefix="hookd-") as scratch:
+        os.environ["HOOKD_HOME"] = scratch
+        try:
+            yield Workspace(folder)
+        finally:
+            stop(Workspace(folder))
+            os.environ.clear()
+            os.environ.update(usual)
 
 
 def status(workspace: Workspace) -> Status:

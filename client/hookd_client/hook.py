@@ -1,6 +1,7 @@
 """`hookd-hook AGENT [EVENT]`: an agent's payload on stdin, and its reply on stdout.
 
 Several agents deny a call when its hook fails, so whatever goes wrong here, the exit code is 0.
+The native client, where it was built, has that name, and hands this one all but the usual case.
 """
 
 import os
@@ -8,16 +9,18 @@ import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
+from hookd_client import pointers
 from hookd_client.blocking import Client
 from hookd_client.route import Unanswered
 from hookd_client.unix import AgentWatch
 from hookd_protocol import agents, frames, jsontext
 from hookd_protocol.agents import translate
-from hookd_protocol.agents.base import Agent, Raw
+from hookd_protocol.agents.base import Raw
 from hookd_protocol.disk import workspace
 from hookd_protocol.jsontext import FormatError, JsonObject
 
 _COMMAND_AGENTS = [name for name, agent in agents.AGENTS.items() if agent.entries]
+_PLACED_WITHOUT_PAYLOAD = ("claude", "codex", "gemini")  # and they take an empty reply for any event
 
 
 def main() -> None:
@@ -33,6 +36,7 @@ def main() -> None:
 
 
 def _reply(installed_for: str, name: str, text: str) -> str:
+    pointer, found_frozen = os.environ.pop("HOOKD_POINTER", None), os.environ.pop("HOOKD_FROZEN", None)
     agent = agents.AGENTS[installed_for]
     try:
         if len(text) > frames.MAX_FRAME:
@@ -40,11 +44,15 @@ def _reply(installed_for: str, name: str, text: str) -> str:
         payload = jsontext.load(text, JsonObject)
         raw = Raw(name := agents.event_name(payload, name), payload, os.environ)
         agent = agents.sender(installed_for, raw)
-        if not name:
-            raise FormatError("it does not name its event; add that after the agent's name")
+        agents.require_name(raw)
+        folder = Path(workspace.starting_folder(agent.folders(raw), _cwd(payload)))
         request = frames.AgentRequest(0, installed_for, text, name, agents.patience(agent, name))
-        with closing(Client(_starting_folder(agent, raw), agent=agent.name, watch=AgentWatch())) as client:
+        with closing(Client(folder, agent=agent.name, watch=AgentWatch())) as client:
+            if found_frozen:
+                client.avoid_shared_daemon()
             answer = client.ask(request)
+        if pointer:
+            pointers.leave(Path(pointer), folder, agent.name in _PLACED_WITHOUT_PAYLOAD)
         return answer.reply if isinstance(answer, frames.AgentAnswer) else translate.unanswered(agent, name)
     except FormatError as error:
         failure = Unanswered(f"the agent's payload cannot be read: {error}")
@@ -57,12 +65,8 @@ def _reply(installed_for: str, name: str, text: str) -> str:
     return reply
 
 
-def _starting_folder(agent: Agent, raw: Raw) -> Path:
-    named = [Path(folder) for folder in agent.folders(raw) if isinstance(folder, str) and folder]
-    # An editor may have several folders open, and the first that has hooks of its own wins.
-    if usable := [*filter(workspace.nearest_own, named), *filter(os.path.isdir, named)]:
-        return usable[0]
+def _cwd(payload: JsonObject) -> str:
     try:
-        return Path.cwd()
+        return os.getcwd()
     except FileNotFoundError:  # it was deleted, but the workspace above it may still be there
-        return Path(os.environ.get("PWD") or str(raw.payload.get("cwd", "/")))
+        return os.environ.get("PWD") or str(payload.get("cwd", "/"))

@@ -11,8 +11,8 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def say(text: str = "") -> None:
-    click.echo(printable(text))
+def say(text: str = "", err: bool = False) -> None:
+    click.echo(printable(text), err=err)
 
 
 class Problem(click.ClickException):

@@ -19,10 +19,11 @@ def main() -> None:
     import trio
 
     from hookd_daemon import server
-    from hookd_protocol import addresses
 
     workspace = arguments.workspace.resolve()
-    os.environ["HOOKD_RUNTIME_DIR"] = str(addresses.runtime_folder())  # it may be relative
+    for name in ("HOOKD_RUNTIME_DIR", "HOOKD_HOME"):
+        if os.environ.get(name):
+            os.environ[name] = str(Path(os.environ[name]).absolute())
     os.chdir("/")  # do not keep a workspace's disk busy
     try:
         if arguments.stdio:

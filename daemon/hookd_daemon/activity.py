@@ -1,6 +1,5 @@
 """What is running, and how each hook has done since the daemon started."""
 
-import math
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
@@ -8,9 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from hookd_daemon.outcome import Outcome
+from hookd_daemon.pool import Turn
 from hookd_protocol.events import Event, ToolEvent
 from hookd_protocol.hook import Hook
-from hookd_protocol.status import ActiveRun, HookStatus
+from hookd_protocol.status import ActiveRun, HookStatus, percentile
 
 _SAMPLES = 1000
 
@@ -20,7 +20,7 @@ class Run:
     hook: Hook
     event: Event
     since: float = field(default_factory=time.monotonic)
-    pid: int | None = None
+    turn: Turn | None = None  # None while it waits in the queue
 
 
 @dataclass
@@ -61,28 +61,24 @@ class Activity:
                 event=run.event.name,
                 tool=run.event.tool if isinstance(run.event, ToolEvent) else None,
                 agent=run.event.agent,
-                pid=run.pid,
+                pid=run.turn.process.pid if run.turn and run.turn.process else None,
                 seconds=round(time.monotonic() - run.since, 2),
             )
             for run in sorted(self._runs, key=lambda run: run.since)
         ]
 
-    def summary(self, hook: Hook) -> HookStatus:
+    def summary(self, hook: Hook, start: str, start_note: str) -> HookStatus:
         tally = self._tallies[hook.name]
-        ordered = sorted(tally.durations)
         return HookStatus(
             name=hook.name,
             on=list(hook.on),
-            start="cold",
+            start=start,
+            start_note=start_note,
             calls=tally.counts["calls"],
             blocked=tally.counts["blocked"],
             errors=tally.counts["errors"],
             timeouts=tally.counts["timeouts"],
-            p50_ms=_percentile(ordered, 0.5),
-            p99_ms=_percentile(ordered, 0.99),
+            p50_ms=percentile(tally.durations, 0.5),
+            p99_ms=percentile(tally.durations, 0.99),
             last_error=tally.last_error,
         )
-
-
-def _percentile(ordered: list[float], share: float) -> float | None:
-    return round(ordered[math.ceil(share * len(ordered)) - 1], 2) if ordered else None

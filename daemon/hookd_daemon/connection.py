@@ -4,14 +4,14 @@ import math
 import os
 import time
 import traceback
-from contextlib import suppress
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 import trio
 
 from hookd_daemon.bridge import Caller
 from hookd_daemon.launch import Inheritance
-from hookd_daemon.unix import Peer
+from hookd_daemon.peer import Peer
 from hookd_protocol import frames
 from hookd_protocol.agents.base import Abilities
 from hookd_protocol.jsontext import FormatError
@@ -31,8 +31,8 @@ class Connection:
         self._server = server
         self._peer = peer
         self._hello: frames.Hello | None = None
+        self._inherited = Inheritance({}, 0)
         self._open: dict[int, trio.CancelScope] = {}
-        self._sending = trio.StrictFIFOLock()
         self._scope = trio.CancelScope()
         self._closing = False
         self._beating = False
@@ -40,11 +40,10 @@ class Connection:
         self._events = 0
 
     async def serve(self) -> None:
-        async with self._peer.stream:
-            with self._scope:
-                async with trio.open_nursery() as nursery:
-                    await self._receive(nursery)
-                    self._scope.cancel()
+        with closing(self._peer), self._scope:
+            async with trio.open_nursery() as nursery:
+                await self._receive(nursery)
+                self._scope.cancel()
 
     def close_when_answered(self, limit: float) -> None:
         self._closing = True
@@ -63,13 +62,11 @@ class Connection:
     async def _receive(self, nursery: trio.Nursery) -> None:
         decoder = frames.client_frames()
         try:
-            async for data in self._peer.stream:
+            while data := await self._peer.receive():
                 decoder.feed(data)
                 await self._take_frames(decoder, nursery)
         except FormatError as error:
             await self._send(frames.Refusal(None, str(error)))
-        except trio.BrokenResourceError:
-            pass
 
     async def _take_frames(self, decoder: frames.Decoder[frames.ClientFrame], nursery: trio.Nursery) -> None:
         while True:
@@ -108,7 +105,7 @@ class Connection:
         if hello.protocol != frames.PROTOCOL:
             raise FormatError(f"this daemon speaks protocol {frames.PROTOCOL}, not {hello.protocol}")
         server = self._server
-        self._hello = hello
+        self._hello, self._inherited = hello, Inheritance(hello.env, hello.umask)
         hooks = server.settings.current().config.hooks
         required = [hook.requires_tool for hook in hooks if hook.requires_tool]
         triggers = sorted({trigger for hook in hooks for trigger in hook.on})
@@ -121,7 +118,7 @@ class Connection:
         warnings = self._server.neighbourhood.check(hello.folder) if hello.folder else ()
         within = None if isinstance(question, frames.GetStatus) else question.within
         return Caller(
-            Inheritance(hello.env, hello.umask),
+            self._inherited,
             _READS_DECISIONS,
             math.inf if within is None else trio.current_time() + within,
             (*warnings, hello.warning) if hello.warning else warnings,
@@ -166,7 +163,4 @@ class Connection:
         return frames.AgentAnswer(question.id, await self._server.interpreter.answer(question, caller))
 
     async def _send(self, frame: frames.Frame) -> None:
-        data = frames.encode(frame)
-        with suppress(trio.BrokenResourceError):  # the reading side will see that the client has gone
-            async with self._sending:
-                await self._peer.stream.send_all(data)
+        await self._peer.send(frames.encode(frame))

@@ -133,12 +133,26 @@ def why_it_cannot_start(program: str, launch: Launch) -> str | None:
     return None
 
 
-def _shebang(path: str) -> tuple[str, bool]:
-    """The interpreter that a script names, and whether that line has a Windows ending."""
-    line = b""
+def shebang_words(path: str) -> list[str]:
+    """The interpreter and its one argument, as Linux splits a #! line."""
+    line = os.fsdecode(_first_line(path)).removesuffix("\n")
+    return re.split("[ \t]+", line[2:].strip(" \t"), maxsplit=1) if line.startswith("#!") else []
+
+
+def is_binary(path: str) -> bool:
+    return _first_line(path).startswith((b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"))
+
+
+def _first_line(path: str) -> bytes:
     if os.path.isfile(path):
         with suppress(OSError), open(path, "rb") as file:
-            line = file.readline(256)
+            return file.readline(256)
+    return b""
+
+
+def _shebang(path: str) -> tuple[str, bool]:
+    """The interpreter that a script names, and whether that line has a Windows ending."""
+    line = _first_line(path)
     words = os.fsdecode(line[2:]).split() if line.startswith(b"#!") else []
     interpreter = next((word for word in words if not word.endswith("/env") and word[0] != "-"), "")
     return interpreter, bool(words) and line.endswith(b"\r\n")

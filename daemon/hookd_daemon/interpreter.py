@@ -6,13 +6,15 @@ import trio
 from msgspec import structs
 
 from hookd_daemon.bridge import Bridge, Caller
+from hookd_daemon.neighbourhood import Neighbourhood
 from hookd_protocol import agents, frames, jsontext
 from hookd_protocol.agents import translate
-from hookd_protocol.agents.base import Raw
+from hookd_protocol.agents.base import Agent, Raw
 from hookd_protocol.agents.translate import Judged
+from hookd_protocol.disk import workspace
 from hookd_protocol.disk.files import read_end
 from hookd_protocol.events import AnyEvent, Decision, ToolCall, ToolEvent
-from hookd_protocol.jsontext import JsonObject
+from hookd_protocol.jsontext import FormatError, JsonObject
 
 _HAVE_TWINS = ("cursor", "copilot")
 _TWIN_WAIT = 10  # seconds after an answer in which the same event may still come by another entry
@@ -28,7 +30,8 @@ class _Arrival:
 
 
 class Interpreter:
-    def __init__(self, bridge: Bridge) -> None:
+    def __init__(self, bridge: Bridge, neighbourhood: Neighbourhood) -> None:
+        self._neighbourhood = neighbourhood
         self._bridge = bridge
         self._arrivals: list[_Arrival] = []
 
@@ -36,12 +39,24 @@ class Interpreter:
         payload = jsontext.load(request.payload, JsonObject)
         raw = Raw(agents.event_name(payload, request.name), payload, caller.inherited.env, read_end)
         agent = agents.sender(request.agent, raw)
+        if request.cwd is not None:
+            caller = self._placed(caller, agent, raw, request.cwd)
         events, caller = agent.events(raw), caller._replace(abilities=agent.abilities)
         if events and agent.name in _HAVE_TWINS:
             judged = await self._judge_once((request.agent, raw.name), events, caller)
         else:
             judged = await self._judge(events, caller)
         return translate.reply(agent, raw.name, judged)
+
+    def _placed(self, caller: Caller, agent: Agent, raw: Raw, cwd: str) -> Caller:
+        """What the Python client works out for itself. Raises FormatError for another daemon's event."""
+        agents.require_name(raw)
+        if not agent.entries:
+            raise FormatError(f"{agent.name} does not run hookd-hook")
+        warnings = self._neighbourhood.check(workspace.starting_folder(agent.folders(raw), cwd))
+        return caller._replace(
+            warnings=warnings, deadline=trio.current_time() + agents.patience(agent, raw.name)
+        )
 
     async def _judge(self, events: list[AnyEvent], caller: Caller) -> Judged:
         decisions: dict[int, Decision] = {}

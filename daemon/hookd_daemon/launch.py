@@ -12,11 +12,13 @@ from hookd_protocol.hook import Hook
 _ANCESTRY = "HOOKD_INSIDE"
 
 
-class Inheritance(NamedTuple):
+class Inheritance:
     """What a hook would have inherited, had the client started it."""
 
-    env: Mapping[str, str]
-    umask: int
+    def __init__(self, env: Mapping[str, str], umask: int) -> None:
+        self.env = env
+        self.umask = umask
+        self.key = "\0".join([str(umask), *env, *env.values()])
 
 
 class Launch(NamedTuple):
@@ -25,11 +27,20 @@ class Launch(NamedTuple):
     cwd: str
     umask: int
 
+    def candidates(self, program: str) -> list[str]:
+        folders = [""] if "/" in program else self.env.get("PATH", os.defpath).split(os.pathsep)
+        return [os.path.join(self.cwd, folder, program) for folder in folders]
+
+    def details(self) -> tuple[object, ...]:
+        """As a keeper takes them."""
+        program = self.argv[0]  # a script learns its own name from the path
+        return program if "/" in program else self.find(program) or "", *self
+
     def find(self, program: str) -> str | None:
         """Where the hook's own PATH leads. The daemon's PATH plays no part."""
         if "/" in program:
             return os.path.join(self.cwd, program)
-        paths = (os.path.join(self.cwd, folder, program) for folder in os.get_exec_path(self.env))
+        paths = self.candidates(program)
         return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
 
 

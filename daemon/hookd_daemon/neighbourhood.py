@@ -4,9 +4,9 @@ import os
 from functools import lru_cache
 from pathlib import Path
 
-from hookd_daemon.settings import stamp, untrusted
 from hookd_protocol import addresses
 from hookd_protocol.disk import workspace
+from hookd_protocol.disk.settings import stamp, untrusted
 from hookd_protocol.jsontext import FormatError
 
 
@@ -21,7 +21,8 @@ class Neighbourhood:
 
         Raises FormatError once one of them is, or this workspace no longer is, so the client dials again.
         """
-        return self._look(start, tuple(map(stamp, (self._trust_folder, *_configs_above(start)))))
+        present = [path for path in _configs_above(start) if os.access(path, os.F_OK)]
+        return self._look(start, (stamp(self._trust_folder), *present, *map(stamp, present)))
 
     def _look_afresh(self, start: str, stamps: object) -> tuple[str, ...]:
         if (found := workspace.find(Path(start))).folder != self._workspace:

@@ -9,7 +9,7 @@ import trio
 
 from hookd_daemon import diagnosis, outcome
 from hookd_daemon.activity import Activity, Run
-from hookd_daemon.launch import Inheritance, Launch, is_nested, launch_for
+from hookd_daemon.launch import Inheritance, Launch
 from hookd_daemon.outcome import Failure, Outcome
 from hookd_daemon.pool import Pool, ProcessError
 from hookd_protocol import jsontext
@@ -54,16 +54,14 @@ class Runner:
     async def _run(self, run: Run, inherited: Inheritance) -> Outcome:
         hook, event = run.hook, run.event
         payload = jsontext.dump(payload_for(hook, event, self.workspace)) + "\n"
-        launch = launch_for(hook, inherited, self.workspace)
         timeout = hook.timeout_for(event.name)
         try:
-            # A hook that raised this event is waiting for the answer, and may hold the last place.
-            async with self.pool.process(launch, skip_queue=is_nested(inherited.env)) as process:
-                run.since = time.monotonic()
+            async with self.pool.turn(hook, inherited) as turn:
+                run.since, run.turn = time.monotonic(), turn
                 with trio.move_on_after(timeout):
-                    run.pid = await process.start()
-                    return await self._interpret(run, launch, await process.communicate(payload.encode()))
-                failure = Failure(f"it timed out after {timeout:g} s", _tail(process.stderr), timed_out=True)
+                    return await self._interpret(run, turn.launch, await turn.call(payload.encode()))
+                stderr = _tail(turn.process.stderr) if turn.process else ""
+                failure = Failure(f"it timed out after {timeout:g} s", stderr, timed_out=True)
         except ProcessError as error:
             failure = Failure(str(error))
         return outcome.failed(hook, failure)

@@ -13,14 +13,15 @@ import trio
 
 from hookd_daemon import unix
 from hookd_daemon.bridge import Bridge
-from hookd_daemon.bridge.transcripts import Folder
 from hookd_daemon.connection import Connection
 from hookd_daemon.interpreter import Interpreter
 from hookd_daemon.neighbourhood import Neighbourhood
+from hookd_daemon.peer import AlreadyServed, Peer
 from hookd_daemon.pool import open_pool
 from hookd_daemon.runner import Runner
-from hookd_daemon.settings import SettingsWatcher
+from hookd_daemon.scratch import Folder
 from hookd_protocol import addresses, build
+from hookd_protocol.disk.settings import SettingsWatcher
 from hookd_protocol.status import Status
 
 _FAREWELL = 0.5  # seconds that clients get to take their last answers
@@ -37,7 +38,7 @@ class Server:
         self.settings = SettingsWatcher(workspace)
         self.neighbourhood = Neighbourhood(workspace)
         self.bridge = Bridge(self.settings, runner, nursery, transcripts)
-        self.interpreter = Interpreter(self.bridge)
+        self.interpreter = Interpreter(self.bridge, self.neighbourhood)
         self._runner = runner
         self._nursery = nursery
         self._connections: set[Connection] = set()
@@ -50,10 +51,10 @@ class Server:
             while True:
                 self._nursery.start_soon(self._serve, self._admit(await listener.accept()))
 
-    async def serve_only(self, peer: unix.Peer) -> None:
+    async def serve_only(self, peer: Peer) -> None:
         await self._serve(self._admit(peer))
 
-    def _admit(self, peer: unix.Peer) -> Connection:
+    def _admit(self, peer: Peer) -> Connection:
         connection = Connection(self, peer)
         self._connections.add(connection)
         self._restart_idle_clock()
@@ -85,7 +86,8 @@ class Server:
                 self.stop()
 
     def status(self) -> Status:
-        settings, activity = self.settings.current(), self._runner.activity
+        settings, activity, pool = self.settings.current(), self._runner.activity, self._runner.pool
+        pool.configure(settings.config)
         return Status(
             running=True,
             pid=os.getpid(),
@@ -97,17 +99,20 @@ class Server:
             notices=list(settings.warnings),
             agents=[agent for connection in self._connections if (agent := connection.describe())],
             active=activity.active(),
-            hooks=[activity.summary(hook) for hook in settings.config.hooks],
+            hooks=[activity.summary(hook, *pool.describe(hook)) for hook in settings.config.hooks],
         )
 
 
 @asynccontextmanager
-async def _open_server(workspace: Path) -> AsyncIterator[Server]:
+async def _open_server(workspace: Path, is_private: bool) -> AsyncIterator[Server]:
     async with trio.open_nursery() as watchers:
         # The inner nursery waits for session_end and background hooks, and the pool for their processes.
-        with closing(Folder()) as transcripts:
-            async with open_pool() as pool, trio.open_nursery() as work:
-                server = Server(workspace, Runner(workspace, pool), work, transcripts)
+        with closing(Folder()) as scratch:
+            async with (
+                open_pool(workspace, scratch.new_file, is_private) as pool,
+                trio.open_nursery() as work,
+            ):
+                server = Server(workspace, Runner(workspace, pool), work, scratch)
                 watchers.start_soon(server.stop_on_signal)
                 yield server
         watchers.cancel_scope.cancel()
@@ -117,15 +122,15 @@ async def serve_socket(workspace: Path, on_ready: Callable[[Path], None]) -> Non
     path = addresses.socket_path(workspace)
     try:
         listener = unix.Listener(path)
-    except unix.AlreadyServed:
+    except AlreadyServed:
         raise CannotServe(f"a daemon already serves {workspace}") from None
     except OSError as error:
         raise CannotServe(f"cannot listen on {path}: {error.strerror or error}") from None
-    async with _open_server(workspace) as server:
+    async with _open_server(workspace, is_private=False) as server:
         on_ready(path)
         await server.listen(listener)
 
 
 async def serve_stdio(workspace: Path) -> None:
-    async with _open_server(workspace) as server:
+    async with _open_server(workspace, is_private=True) as server:
         await server.serve_only(unix.stdio_peer())

@@ -8,20 +8,53 @@ import struct
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import trio
 
+from hookd_daemon.peer import AlreadyServed
 from hookd_protocol.disk.files import claim_private_folder
 
 
-class AlreadyServed(Exception):
-    pass
+class Peer:
+    """Not a trio stream: those yield to the event loop at each step, which is much of a fast call's time."""
 
+    def __init__(self, incoming: int, outgoing: int, pid: int | None = None) -> None:
+        self.pid = pid
+        self._incoming, self._outgoing = incoming, outgoing
+        self._sending = trio.StrictFIFOLock()
+        for descriptor in {incoming, outgoing}:
+            os.set_blocking(descriptor, False)
 
-class Peer(NamedTuple):
-    stream: trio.abc.Stream
-    pid: int | None
+    async def receive(self) -> bytes:
+        await trio.lowlevel.wait_readable(self._incoming)
+        try:
+            return os.read(self._incoming, 1 << 16)
+        except ConnectionError:
+            return b""
+
+    async def send(self, data: bytes) -> None:
+        rest = memoryview(data) if self._sending.locked() else self._send_some(memoryview(data))
+        if rest:
+            await self._sending.acquire() if self._sending.locked() else self._sending.acquire_nowait()
+            try:
+                while rest:
+                    await trio.lowlevel.wait_writable(self._outgoing)
+                    rest = self._send_some(rest)
+            finally:
+                self._sending.release()
+
+    def _send_some(self, data: memoryview) -> memoryview:
+        try:
+            return data[os.write(self._outgoing, data) :]
+        except BlockingIOError:
+            return data
+        except ConnectionError:
+            return data[:0]
+
+    def close(self) -> None:
+        for descriptor in {self._incoming, self._outgoing}:
+            os.close(descriptor)
 
 
 class Listener:
@@ -37,28 +70,33 @@ class Listener:
             path.chmod(0o600)
             bound.listen(socket.SOMAXCONN)
             self._inode = path.stat().st_ino
-        self._listener = trio.SocketListener(trio.socket.from_stdlib_socket(bound))
+        bound.setblocking(False)
+        self._socket = bound
 
     async def accept(self) -> Peer:
         while True:
+            await trio.lowlevel.wait_readable(self._socket)
             try:
-                stream = await self._listener.accept()
+                connection, _ = self._socket.accept()
+            except (BlockingIOError, ConnectionError):
+                continue
             except OSError as error:
                 if error.errno not in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS):
                     raise
                 await trio.sleep(0.1)  # until another client has left
                 continue
-            pid, uid = _credentials(stream)
+            pid, uid = _credentials(connection)
             if uid == os.getuid():
-                return Peer(stream, pid)
-            await stream.aclose()
+                descriptor = connection.detach()
+                return Peer(descriptor, descriptor, pid)
+            connection.close()
 
     def close(self) -> None:
         # If a cleaner of /tmp took our socket, the one that is there now is another daemon's.
         with suppress(OSError):
             if self._path.stat().st_ino == self._inode:
                 self._path.unlink()
-        self._listener.socket.close()
+        self._socket.close()
 
 
 def _exclusive(path: Path) -> BinaryIO:
@@ -73,15 +111,14 @@ def _answers(path: Path) -> bool:
         return probe.connect_ex(os.fsencode(path)) in (0, errno.EAGAIN)
 
 
-def _credentials(stream: trio.SocketStream) -> tuple[int | None, int]:
+def _credentials(connection: socket.socket) -> tuple[int | None, int]:
     if sys.platform == "linux":
         layout = struct.Struct("iII")
-        pid, uid, _ = layout.unpack(stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, layout.size))
+        pid, uid, _ = layout.unpack(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, layout.size))
         return pid, uid
     else:
         return None, os.getuid()  # the folder's mode keeps other users out
 
 
 def stdio_peer() -> Peer:
-    stream = trio.StapledStream(trio.lowlevel.FdStream(os.dup(1)), trio.lowlevel.FdStream(os.dup(0)))
-    return Peer(stream, None)
+    return Peer(os.dup(0), os.dup(1))

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import platformdirs
@@ -10,11 +11,20 @@ CONFIG_NAME = "hookd.toml"
 
 
 def user_config() -> Path:
-    return platformdirs.user_config_path("hookd", appauthor=False) / CONFIG_NAME
+    return _home("", platformdirs.user_config_path) / CONFIG_NAME
 
 
 def state_folder() -> Path:
-    return platformdirs.user_state_path("hookd", appauthor=False)
+    return _home("state", platformdirs.user_state_path)
+
+
+def cache_folder() -> Path:
+    return _home("cache", platformdirs.user_cache_path)
+
+
+def _home(part: str, usual: Callable[..., Path]) -> Path:
+    moved = os.environ.get("HOOKD_HOME")
+    return Path(moved, part).absolute() if moved else usual("hookd", appauthor=False)
 
 
 def runtime_folder() -> Path:

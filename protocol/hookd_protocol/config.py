@@ -45,6 +45,8 @@ _SYNONYMS = {
 
 class Limits(Struct, frozen=True, kw_only=True):
     max_running: Annotated[int, Meta(ge=1, le=1024)] = 16
+    max_waiting: Annotated[int, Meta(ge=0, le=1024)] = 32
+    waiting_exit: Annotated[float, Meta(gt=0)] = 600
     max_stop_rounds: Annotated[int, Meta(ge=0)] = 8
     idle_exit: Annotated[float, Meta(gt=0)] = 1800
 

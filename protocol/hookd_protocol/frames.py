@@ -44,6 +44,8 @@ class AgentRequest(Frame, tag="agent_event", frozen=True):
     payload: str
     name: str | None = None
     within: float | None = None
+    # From a client that cannot read the payload: the daemon then works out `within` and the folder.
+    cwd: str | None = None
 
 
 class Cancel(Frame, tag="cancel", frozen=True):

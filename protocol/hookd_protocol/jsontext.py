@@ -33,7 +33,7 @@ _decoder = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 _encoder = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
 
-def text_of(data: bytes) -> str:
+def text_of(data: bytes | bytearray) -> str:
     return data.decode(errors="replace").lstrip("\ufeff")
 
 

@@ -41,6 +41,15 @@ def commands(line: str, env: Mapping[str, str]) -> list[Command] | None:
         return None
 
 
+def rough_words(line: str, env: Mapping[str, str]) -> list[str]:
+    """A guess at the words of a command that cannot be read."""
+    words = re.findall(r"""(?:[^\s"';|&<>()`]|"[^"]*"|'[^']*')+""", line)
+    expanded = (
+        re.sub(_VARIABLE, lambda name: env.get(name["bare"] or name["braced"], ""), word) for word in words
+    )
+    return [re.sub("[\"']", "", word) for word in expanded]
+
+
 def _pieces(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
     found = list(pattern.finditer(text))
     if sum(len(piece[0]) for piece in found) != len(text):

@@ -1,12 +1,16 @@
 """The daemon's account of itself, as `hookd status --json` prints it."""
 
+import math
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 
 class HookStatus(Struct, kw_only=True):
     name: str
     on: list[str]
-    start: str
+    start: str  # "cold" if that is how it really starts, whatever the config asks for
+    start_note: str = ""
     calls: int = 0
     blocked: int = 0
     errors: int = 0
@@ -44,3 +48,8 @@ class Status(Struct, kw_only=True):
     agents: list[ConnectedAgent] = []
     active: list[ActiveRun] = []
     hooks: list[HookStatus] = []
+
+
+def percentile(times: Iterable[float], share: float) -> float | None:
+    ordered = sorted(times)
+    return round(ordered[math.ceil(share * len(ordered)) - 1], 2) if ordered else None

@@ -101,7 +101,7 @@ def test_stop_hooks_run_on_every_turn_and_each_event_fires_once(agent, project, 
         *turn,
         "SessionEnd",
     ]
-    until(lambda: not list(project.runtime.glob("transcripts-*/*")))
+    until(lambda: not list(project.runtime.glob("scratch-*/*")))
 
 
 def test_cancel_kills_a_stop_hook_and_the_next_prompt_works(agent, project, model):

@@ -1,13 +1,16 @@
 """A workspace with its own HOME, and the real `hookd` command to use in it."""
 
 import json
+import os
 import shlex
 import socket
 import subprocess
 import sys
+import tempfile
 import textwrap
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from unittest import mock
 
 from hookd_client import Client, ToolCall
 from hookd_client.wire import Wire
@@ -149,6 +152,18 @@ class Project:
                 wire.send(self.hello() + frames.encode(frames.Shutdown()))
                 pid = wire.receive().pid
                 until(lambda pid=pid: not is_running(pid))
+
+
+@contextmanager
+def open_project(base):
+    """Clients in this process use its HOME too."""
+    own = {name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "HOOKD_"))}
+    # Not under `base`, which may be too long for a socket's address.
+    with tempfile.TemporaryDirectory(prefix="hookd-", dir="/tmp") as runtime:
+        project = Project(Path(base).resolve(), Path(runtime))
+        places = {name: project.env[name] for name in ("HOME", "HOOKD_RUNTIME_DIR")}
+        with mock.patch.dict(os.environ, own | places, clear=True), closing(project):
+            yield project
 
 
 def _wire(path):

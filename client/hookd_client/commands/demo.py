@@ -1,5 +1,4 @@
 import json
-import os
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -40,12 +39,10 @@ def command() -> None:
 
 @contextmanager
 def _scratch_workspace() -> Iterator[Workspace]:
-    with tempfile.TemporaryDirectory(prefix="hookd-demo-") as scratch:
-        root = Path(scratch).resolve()
-        for variable in ("XDG_CONFIG_HOME", "XDG_STATE_HOME"):
-            os.environ[variable] = str(root / "settings")
-        workspace = Workspace(root / "project")
-        workspace.folder.mkdir()
+    with (
+        tempfile.TemporaryDirectory(prefix="hookd-demo-") as scratch,
+        control.scratch_settings(Path(scratch).resolve()) as workspace,
+    ):
         config = ""
         for name, options in _HOOKS.items():
             script = f"{name}.py"
@@ -56,10 +53,7 @@ def _scratch_workspace() -> Iterator[Workspace]:
             config += f'[[hook]]\nrun = {run}\non = "tool_call"\n{options}\n'
         workspace.config_path.write_text(config, "utf-8")
         workspace.trust(config)
-        try:
-            yield workspace
-        finally:
-            control.stop(workspace)
+        yield workspace
 
 
 def _step(title: str) -> None:

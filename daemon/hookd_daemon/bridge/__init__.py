@@ -6,10 +6,10 @@ from hookd_daemon.bridge import delivery, events
 from hookd_daemon.bridge.claims import Claims
 from hookd_daemon.bridge.exchange import Caller, Exchange
 from hookd_daemon.bridge.sessions import Sessions
-from hookd_daemon.bridge.transcripts import Folder
 from hookd_daemon.runner import Runner
-from hookd_daemon.settings import SettingsWatcher
+from hookd_daemon.scratch import Folder
 from hookd_protocol.agents.fallbacks import fit
+from hookd_protocol.disk.settings import SettingsWatcher
 from hookd_protocol.events import AnyEvent, Decision, SessionEnd
 
 __all__ = ["Bridge", "Caller"]
@@ -29,7 +29,7 @@ class Bridge:
         if self._claims.is_the_proxys(event, caller.inherited.env, event.session in self._sessions):
             return Decision()
         settings = self._settings.current()
-        self._runner.pool.places.total_tokens = settings.config.limits.max_running
+        self._runner.pool.configure(settings.config)
         session = self._sessions.get(event.session)
         if event.tools is not None:
             session.tools = event.tools

@@ -108,6 +108,7 @@ async def _before_agent_start(event: BeforeAgentStart, exchange: Exchange) -> De
     finally:
         for job in (*hints, *own):
             job.cancel()
+    exchange.anticipate(event)
     return structs.replace(
         decision,
         context=[*brief.context, *hinted, *decision.context],

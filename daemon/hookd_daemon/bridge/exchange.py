@@ -11,12 +11,12 @@ from msgspec import structs
 from hookd_daemon import launch
 from hookd_daemon.bridge.jobs import Job, collect, wait_for
 from hookd_daemon.bridge.merge import merge
-from hookd_daemon.bridge.select import select
+from hookd_daemon.bridge.select import likely_in_a_turn, select
 from hookd_daemon.bridge.sessions import Session
 from hookd_daemon.outcome import Outcome
 from hookd_daemon.runner import Runner
-from hookd_daemon.settings import Settings
 from hookd_protocol.agents.base import Abilities
+from hookd_protocol.disk.settings import Settings
 from hookd_protocol.events import Decision, Event, ToolEvent
 from hookd_protocol.hook import Hook
 
@@ -56,10 +56,18 @@ class Exchange:
 
     def start_all(self, event: Event) -> list[Job]:
         """Start an event's hooks. Returns those whose reply counts."""
-        jobs = [self.start(hook, event) for hook in self.hooks_for(event)]
+        return self._start_each(self.hooks_for(event), event)
+
+    def _start_each(self, hooks: list[Hook], event: Event) -> list[Job]:
+        jobs = [self.start(hook, event) for hook in hooks]
         running = [job for job in self.session.background if not job.done.is_set()]
         self.session.background = running + [job for job in jobs if job.hook.background]
         return [job for job in jobs if not job.hook.background]
+
+    def anticipate(self, event: Event) -> None:
+        """While the model thinks, get ready the hooks that its turn may need."""
+        for hook in likely_in_a_turn(self.settings.config.hooks, event.agent, self.session.tools):
+            self.runner.pool.anticipate(hook, self.caller.inherited)
 
     async def wait_while_caller_can(self, jobs: list[Job]) -> list[Outcome]:
         """The outcomes that come before the caller's deadline, of jobs that may go on after it."""
@@ -68,7 +76,13 @@ class Exchange:
         return [job.outcome for job in jobs if job.outcome]
 
     async def judge(self, event: Event) -> Decision:
-        return merge(event, await collect(self.start_all(event)))
+        match self.hooks_for(event):
+            case []:
+                return Decision()
+            case [hook] if not hook.background:  # the usual case needs no task of its own
+                return merge(event, [await self._run(hook, event)])
+            case hooks:
+                return merge(event, await collect(self._start_each(hooks, event)))
 
     async def _run(self, hook: Hook, event: Event) -> Outcome:
         outlives_caller = hook.background or event.name == "session_end"

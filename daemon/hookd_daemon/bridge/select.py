@@ -20,11 +20,18 @@ def select(hooks: Iterable[Hook], event: Event, tools: list[str] | None) -> list
     return [hook for hook in hooks if trigger in hook.on and _is_for(hook, event) and _has_tool(hook, tools)]
 
 
+def likely_in_a_turn(hooks: Iterable[Hook], agent: str | None, tools: list[str] | None) -> list[Hook]:
+    due = [hook for hook in hooks if not {"tool_call", "tool_result", "stop"}.isdisjoint(hook.on)]
+    return [hook for hook in due if _serves(hook, agent) and _has_tool(hook, tools)]
+
+
+def _serves(hook: Hook, agent: str | None) -> bool:
+    return not (hook.agents and agent) or agent in hook.agents
+
+
 def _is_for(hook: Hook, event: Event) -> bool:
     traits = DIALECTS[hook.dialect].TRAITS
-    if trigger_of(event) not in traits.triggers:
-        return False
-    if hook.agents and event.agent and event.agent not in hook.agents:
+    if trigger_of(event) not in traits.triggers or not _serves(hook, event.agent):
         return False
     match event:
         case ToolResult() if hook.failed not in (None, event.failed):

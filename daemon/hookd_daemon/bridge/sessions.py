@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from hookd_daemon.bridge.held import HeldContext
 from hookd_daemon.bridge.jobs import Job
 from hookd_daemon.bridge.mailbox import Mailbox
-from hookd_daemon.bridge.transcripts import Folder, Transcript
+from hookd_daemon.bridge.transcripts import Transcript
+from hookd_daemon.scratch import Folder
 from hookd_protocol.hook import Hook
 
 MAX_SESSIONS = 512  # many never say goodbye

@@ -3,10 +3,6 @@
 It holds what the daemon has seen of the session. The files last no longer than a turn.
 """
 
-import itertools
-import os
-import shutil
-import tempfile
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -14,48 +10,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
-import psutil
-
-from hookd_protocol import addresses, jsontext, tools
+from hookd_daemon.scratch import Folder
+from hookd_protocol import jsontext, tools
 from hookd_protocol.conversation import Step
 from hookd_protocol.dialects import DIALECTS
-from hookd_protocol.disk.files import claim_private_folder
 from hookd_protocol.events import Event, ToolResult
 from hookd_protocol.hook import Hook
 
 _MAX_STEPS = 200
 _MAX_TOOL_TEXT = 2000  # characters of each argument and result; prompts and replies are kept whole
-
-
-class Folder:
-    """An owner-only folder, made when it is first needed."""
-
-    def __init__(self) -> None:
-        self._path: Path | None = None
-        self._names = itertools.count()
-
-    def new_file(self) -> Path:
-        if self._path is None or not self._path.exists():
-            self._path = Path(tempfile.mkdtemp(prefix=f"transcripts-{os.getpid()}-", dir=_tidied_parent()))
-        path = self._path / f"{next(self._names)}.jsonl"
-        path.touch(0o600)
-        return path
-
-    def close(self) -> None:
-        if self._path:
-            shutil.rmtree(self._path, ignore_errors=True)
-
-
-def _tidied_parent() -> Path | None:
-    parent = addresses.runtime_folder()
-    try:
-        claim_private_folder(parent)
-    except OSError:
-        return None  # this is a private daemon, and the usual temporary folder will do
-    for left in parent.glob("transcripts-[0-9]*-*"):
-        if not psutil.pid_exists(int(left.name.split("-")[1])):
-            shutil.rmtree(left, ignore_errors=True)
-    return parent
 
 
 class Transcript:

@@ -1,8 +1,10 @@
-"""What daemon and keeper say to each other. Both are the same interpreter, so marshal will do."""
+"""What daemon and keeper say to each other, in marshal's format, which needs no import."""
 
 import marshal
 
-START = "start"  # path, argv, env, cwd, umask; with three descriptors
+START = "start"  # path, argv, env, cwd, umask; with stdio, and perhaps stdin's other end to hold open
+LET_GO = "let go"  # of that other end
+BECOME = "become"  # as START, but the keeper turns into that program, with its line as descriptor 3
 RELEASE = "release"  # leave, and let what the hook left behind live on
 
 READY = "ready"
@@ -11,8 +13,13 @@ FAILED = "failed"  # errno
 EXITED = "exited"  # code, and whether any descendant is left
 
 HEADER = 4
+TEMPLATE_LINE = 3
+
+
+def dumps(value: object) -> bytes:
+    return marshal.dumps(value, 4)  # type: ignore[arg-type]  # the last version that Python 3.9 reads
 
 
 def encode(*message: object) -> bytes:
-    body = marshal.dumps(message)  # type: ignore[arg-type]
-    return len(body).to_bytes(HEADER) + body
+    body = dumps(message)
+    return len(body).to_bytes(HEADER, "big") + body

@@ -1,7 +1,9 @@
 """The process tree under this process, on Unix."""
 
+from __future__ import annotations
+
+import _signal as signal  # type: ignore[import-not-found]
 import os
-import signal
 import sys
 import time
 
@@ -34,22 +36,22 @@ def end(group: int | None) -> None:
     if group is None:
         return
     started = time.monotonic()
-    _signal_all(group, signal.SIGTERM)
+    _send_all(group, signal.SIGTERM)
     while reap()[1] and (waited := time.monotonic() - started) < _GIVE_UP:
         if waited > _GRACE:
-            _signal_all(group, signal.SIGKILL)
+            _send_all(group, signal.SIGKILL)
         time.sleep(_POLL)
 
 
-def _signal_all(group: int, number: int) -> None:
-    _signal(-group, number)
+def _send_all(group: int, number: int) -> None:
+    _send(-group, number)
     # Only now: the import takes as long as most trees take to die.
     import psutil
 
     for process in psutil.Process().children(recursive=True):
         # A second TERM would cut short the clean-up that the first one began.
         if number == signal.SIGKILL or _group_of(process.pid) != group:
-            _signal(process.pid, number)
+            _send(process.pid, number)
 
 
 def _group_of(pid: int) -> int | None:
@@ -59,7 +61,7 @@ def _group_of(pid: int) -> int | None:
         return None
 
 
-def _signal(target: int, number: int) -> None:
+def _send(target: int, number: int) -> None:
     try:  # noqa: SIM105 (contextlib is slow to import)
         os.kill(target, number)
     except OSError:

@@ -1,113 +1,81 @@
-"""One hook process and its three pipes."""
+"""What the pool needs of a hook's process. Each platform has its own kind."""
 
-import os
-from contextlib import closing, suppress
+from collections.abc import Callable
+from typing import Literal, Protocol
 
-import trio
-from trio.lowlevel import FdStream
-
-from hookd_daemon import diagnosis
-from hookd_daemon.keeper import messages
 from hookd_daemon.launch import Launch
-from hookd_daemon.pool.keepers import Keeper, ProcessError
-from hookd_protocol import jsontext
 from hookd_protocol.dialects.base import Exit
+from hookd_protocol.jsontext import JsonObject
 
 MAX_OUTPUT = 16 * 1024 * 1024
+TOO_MUCH_OUTPUT = f"it printed more than the limit of {MAX_OUTPUT >> 20} MiB"
+
+# How a process that is started before its event waits for it.
+Waits = Literal[
+    "at the gate",  # in hookd's own code, for one byte ahead of the event; it leaves if stdin ends first
+    "on stdin",  # in the hook's code, which must never see stdin end without an event
+    "for lines",  # one event after another
+]
+GATE = b"\n"
 
 # A child may hold the pipes after the hook has exited. It may be `sleep 30 &`, which must not hold up
 # the reply, or a `tee` that has yet to pass the reply on. These are the seconds of silence that end it.
-_QUIET_AFTER_OUTPUT = 0.05
-_QUIET_WITH_NO_OUTPUT = 0.4
-_MAX_LINGER = 0.5
+QUIET_AFTER_OUTPUT = 0.05
+QUIET_WITH_NO_OUTPUT = 0.4
+MAX_LINGER = 0.5
 
 
-class HookProcess:
-    def __init__(self, keeper: Keeper, launch: Launch) -> None:
-        self.finished = False
-        self.left_children = False
-        self._pipes: list[FdStream] = []
-        self._keeper = keeper
-        self._launch = launch
-        self._stdout, self._stderr = bytearray(), bytearray()
-        self._exited_at = 0.0
+class ProcessError(Exception):
+    """A hook's process could not be run to its end. The message says why."""
+
+
+class Process(Protocol):
+    pid: int | None
+    code: int | None  # once it has exited
+    finished: bool  # it has been heard out, so whatever it left running was left on purpose
+    mark: bytes | None  # what hookd's own code inside it puts around its report, on stderr
+    report: object
 
     @property
-    def stderr(self) -> str:
-        return jsontext.text_of(bytes(self._stderr))
+    def stderr(self) -> str: ...
 
-    async def start(self) -> int:
-        launch, program = self._launch, self._launch.argv[0]
-        theirs = []
-        try:
-            for we_write in (True, False, False):
-                read_end, write_end = os.pipe()
-                theirs.append(read_end if we_write else write_end)
-                self._pipes.append(FdStream(write_end if we_write else read_end))
-            path = launch.find(program) or ""
-            await self._keeper.send(
-                messages.START, path, launch.argv, launch.env, launch.cwd, launch.umask, descriptors=theirs
-            )
-        finally:
-            for descriptor in theirs:
-                os.close(descriptor)
-        kind, number = await self._keeper.receive()
-        if kind == messages.FAILED:
-            self.finished = True
-            cause = diagnosis.why_it_cannot_start(program, launch)
-            raise ProcessError(cause or f"{program} cannot be started: {os.strerror(number)}")
-        self._keeper.hook_pid = number
-        return int(number)
+    def is_alive(self) -> bool: ...
+
+    def is_silent(self) -> bool:
+        """Whether stdout holds nothing that has not been asked for."""
 
     async def communicate(self, payload: bytes) -> Exit:
-        stdin, stdout, stderr = self._pipes
-        try:
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(_write, stdin, payload)
-                async with trio.open_nursery() as readers:
-                    readers.start_soon(self._read, stdout, self._stdout, readers.cancel_scope)
-                    readers.start_soon(self._read, stderr, self._stderr, readers.cancel_scope)
-                    _, code, self.left_children = await self._keeper.receive()
-                    self._exited_at = trio.current_time()
-                    self._keeper.hook_pid = None
-                    self._wait_for_silence(readers.cancel_scope)
-                nursery.cancel_scope.cancel()
-        except* ProcessError as errors:
-            error: BaseException = errors
-            while isinstance(error, BaseExceptionGroup):
-                error = error.exceptions[0]
-            raise error from None
-        self.finished = True
-        return Exit(code, jsontext.text_of(bytes(self._stdout)), self.stderr)
+        """Give it all its input, and wait for its end."""
 
-    async def _read(self, pipe: FdStream, output: bytearray, reading: trio.CancelScope) -> None:
-        async for data in pipe:
-            output += data
-            if len(output) > MAX_OUTPUT:
-                raise ProcessError(f"it printed more than the limit of {MAX_OUTPUT >> 20} MiB")
-            self._wait_for_silence(reading)
+    async def converse(self, line: bytes) -> Exit:
+        """Give it a line, and wait for a line or for its end."""
 
-    def _wait_for_silence(self, reading: trio.CancelScope) -> None:
-        if self.left_children:
-            quiet = _QUIET_AFTER_OUTPUT if self._stdout or self._stderr else _QUIET_WITH_NO_OUTPUT
-            reading.deadline = min(trio.current_time() + quiet, self._exited_at + _MAX_LINGER)
-
-    async def discard_output(self) -> None:
-        """Read on until nobody writes any more: a closed pipe would kill them with SIGPIPE."""
-        async with trio.open_nursery() as nursery:
-            for pipe in self._pipes[1:]:
-                nursery.start_soon(_discard, pipe)
-
-    def close_pipes(self) -> None:
-        for pipe in self._pipes:
-            pipe.close()
+    async def close(self) -> None:
+        """Unless it has finished, this ends its whole tree."""
 
 
-async def _write(stdin: FdStream, payload: bytes) -> None:
-    with closing(stdin), suppress(trio.BrokenResourceError):  # a hook need not read its input
-        await stdin.send_all(payload)
+class Workers(Protocol):
+    """Python processes that wait at the gate with one job's modules loaded."""
+
+    HOW: str
+
+    async def worker(self) -> Process: ...
+
+    def close(self) -> None: ...
 
 
-async def _discard(pipe: FdStream) -> None:
-    async for _ in pipe:
-        pass
+class Spawner(Protocol):
+    async def spawn(self, launch: Launch, waits: Waits | None = None) -> Process: ...
+
+    def workers(self, as_guest: Callable[[str], Launch], job: JsonObject) -> Workers: ...
+
+    def close(self) -> None: ...
+
+
+def split_report(stderr: bytearray, mark: bytes) -> bytes | None:
+    """Takes a report out of what was printed."""
+    before, *rest = bytes(stderr).split(mark, 2)
+    if len(rest) < 2:
+        return None
+    stderr[:] = before + rest[1]
+    return rest[0]

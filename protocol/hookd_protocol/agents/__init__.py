@@ -24,6 +24,11 @@ def event_name(payload: JsonObject, given: str | None) -> str:
     return str(payload.get("hook_event_name") or given or payload.get("hookEventName") or "")
 
 
+def require_name(raw: Raw) -> None:
+    if not raw.name:
+        raise FormatError("it does not name its event; add that after the agent's name")
+
+
 def sender(installed_for: str, raw: Raw) -> Agent:
     """Who really sent an event. Cursor and Copilot also run what is in Claude Code's settings."""
     if installed_for not in AGENTS:

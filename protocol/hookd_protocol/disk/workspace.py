@@ -1,6 +1,7 @@
 """Finding a workspace, and keeping its trust record."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from hookd_protocol import addresses, config, jsontext, trust
@@ -70,6 +71,16 @@ def find(start: Path) -> Workspace:
             return workspace
     existing = next(above.folder for above in candidates if os.path.isdir(above.folder))  # hooks run in it
     return Workspace(git.root_of(existing) or existing)
+
+
+def starting_folder(named: Iterable[object], cwd: str) -> str:
+    """Where an agent started, from the folders that its event names."""
+    folders = [folder for folder in named if isinstance(folder, str) and folder]
+    if len(folders) == 1 and os.path.isdir(folders[0]):
+        return folders[0]
+    # An editor may have several folders open, and the first that has hooks of its own wins.
+    with_hooks = (folder for folder in folders if nearest_own(Path(folder)))
+    return next(with_hooks, None) or next(filter(os.path.isdir, folders), cwd)
 
 
 def is_configured(workspace: Workspace) -> bool:

@@ -1,0 +1,39 @@
+"""Builds the native hookd-hook into the wheel. Where that fails, the Python client takes its name."""
+
+import os
+import shlex
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+_SOURCE = Path(__file__).with_name("hookd-hook.c")
+
+
+class NativeClient(BuildHookInterface):  # type: ignore[type-arg]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        self._folder = tempfile.TemporaryDirectory()
+        program = Path(self._folder.name, "hookd-hook")
+        # With no dynamic linker to run, it starts a third sooner.
+        if sys.platform == "win32" or not (_compiles(program, "-static") or _compiles(program)):
+            self.app.display_warning("hookd-hook was not compiled, so it will be the slower Python client.")
+            return
+        del self.metadata.core.scripts["hookd-hook"]
+        build_data["shared_scripts"][str(program)] = program.name
+        build_data["pure_python"] = False
+        build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self._folder.cleanup()
+
+
+def _compiles(program: Path, *options: str) -> bool:
+    command = [*shlex.split(os.environ.get("CC", "cc")), "-O2", *options, "-o", str(program), str(_SOURCE)]
+    try:
+        return subprocess.run(command, capture_output=True).returncode == 0
+    except OSError:
+        return False

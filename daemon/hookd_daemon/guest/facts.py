@@ -1,0 +1,67 @@
+"""What a module learnt from the world as it was imported, in a form that can be asked again."""
+
+from __future__ import annotations
+
+import os
+import sys
+from os import access, getcwd, listdir, lstat, readlink, stat  # the trial replaces those in `os`
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import Any
+
+    Question = tuple[Any, ...]  # a key of _ASKERS, then its arguments
+    View = dict[str, tuple[tuple[str, str], ...]]  # a module's name, and each folder and file that has it
+
+_ENVIRON = os.environ._data  # type: ignore[attr-defined]
+_MODULE_SUFFIXES = ("", "py", "pyc", "so", "pyd")
+
+
+def _stamp(path: str) -> object:
+    found = stat(path)
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+_ASKERS: dict[str, Callable[..., object]] = {
+    "stamp": _stamp,
+    "stat": lambda path: stat(path).st_mode,
+    "lstat": lambda path: lstat(path).st_mode,
+    "access": access,
+    "listdir": listdir,
+    "readlink": readlink,
+    "getcwd": getcwd,
+    "variable": _ENVIRON.get,
+    "variables": _ENVIRON.copy,
+    "submodule": lambda name, path: view_of(path).get(name),
+}
+
+
+def answer(question: Question) -> Any:
+    try:
+        return _ASKERS[question[0]](*question[1:])
+    except (OSError, ValueError):
+        return None
+
+
+_views: dict[tuple[str, ...], tuple[list[object], View]] = {}
+watched_by_daemon: set[str] = set()
+
+
+def view_of(path: Iterable[str] | None = None) -> View:
+    """What an import could find on a path. A new file that is no module changes nothing in it."""
+    folders = tuple(sys.path if path is None else path)
+    stamps = [answer(("stamp", folder or ".")) for folder in folders if folder not in watched_by_daemon]
+    if folders not in _views or _views[folders][0] != stamps:
+        _views[folders] = stamps, _read_view(folders)
+    return _views[folders][1]
+
+
+def _read_view(folders: tuple[str, ...]) -> View:
+    view: View = {}
+    for folder in dict.fromkeys(folders):
+        for file in sorted(answer(("listdir", folder or ".")) or ()):
+            name, _, suffixes = file.partition(".")
+            if suffixes.rpartition(".")[2] in _MODULE_SUFFIXES:
+                view[name] = (*view.get(name, ()), (os.path.abspath(folder), file))
+    return view

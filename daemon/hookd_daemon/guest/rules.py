@@ -1,0 +1,72 @@
+"""What a module may do as it is imported, and still be loaded ahead of the call. All else is refused."""
+
+from __future__ import annotations
+
+import os
+
+# They act when imported, remember the process that imported them, or have work to do in C at exit.
+UNFIT_STDLIB = {
+    *("this", "antigravity", "__hello__", "__phello__", "idlelib", "site", "sitecustomize", "usercustomize"),
+    *("readline", "rlcompleter", "curses", "tkinter", "turtle", "multiprocessing", "tracemalloc"),
+}
+
+_PURE_MODULES = {
+    *("builtins", "_abc", "_ast", "_bisect", "_blake2", "_codecs", "_collections", "_contextvars", "_csv"),
+    *("_functools", "_hashlib", "_heapq", "_json", "_md5", "_operator", "_sha1", "_sha2", "_sha256"),
+    *("_sha512", "_sre", "_stat", "_string", "_struct", "_typing", "_weakref", "array", "binascii"),
+    *("collections", "datetime", "decimal", "functools", "itertools", "marshal", "math", "re", "types"),
+    *("typing", "unicodedata", "weakref", "zlib", "_thread", "_io", "io"),
+}
+_PURE_FUNCTIONS = {
+    "sys": {"intern", "exc_info", "exception", "getdefaultencoding", "getfilesystemencoding", "getsizeof"}
+    | {"getfilesystemencodeerrors", "_getframe", "_getframemodulename", "audit", "getrecursionlimit"},
+    "posix": {"fspath", "_path_normpath", "_path_splitroot_ex", "getuid", "geteuid", "getgid", "getegid"}
+    | {"uname", "cpu_count", "strerror", "close", "fstat"}
+    | {"__enter__", "__exit__", "is_dir", "is_file", "is_symlink"},
+    "pwd": {"getpwuid"},
+}
+_IMPURE = {
+    "builtins": {"print", "input", "breakpoint"},
+    "_codecs": {"register", "register_error"},
+    "_csv": {"register_dialect", "field_size_limit"},
+    "_thread": {"start_new_thread", "start_new", "start_joinable_thread", "get_native_id", "interrupt_main"},
+    "datetime": {"now", "utcnow", "today"},
+    "decimal": {"getcontext", "setcontext"},
+}
+_HARMLESS_EVENTS = (
+    *("import", "exec", "compile", "marshal.", "builtins.id", "object.__", "code.__new__", "array.__new__"),
+    *("function.__new__", "sys._getframe", "sys.setprofile", "os.listdir", "os.scandir", "os.walk", "glob."),
+    *("pathlib.Path.", "gc.get_referents"),
+)
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+
+# Through these a module sees more of the process than can be checked.
+_PRYING_NAMES = {"__del__", "f_back", "currentframe", "stack", "_getframe"}
+
+
+def is_pure_call(module: str, name: str) -> bool:
+    if name in _IMPURE.get(module, ()):
+        return False
+    return module in _PURE_MODULES or name in _PURE_FUNCTIONS.get(module, ())
+
+
+def is_harmless_event(event: str) -> bool:
+    return event.startswith(_HARMLESS_EVENTS)
+
+
+def why_not_open(path: object, flags: int) -> str | None:
+    if not isinstance(path, (str, bytes)):
+        return "it opens a descriptor"
+    if flags & _WRITING:
+        return "it writes a file"
+    real = os.path.realpath(os.fsdecode(path))
+    if real.startswith(("/proc/", "/dev/", "/sys/")) or (os.path.exists(real) and not os.path.isfile(real)):
+        return f"it reads {real}"
+    return None
+
+
+def why_not_names(names: set[str], imports: set[str]) -> str | None:
+    if "__main__" in imports or ("sys" in imports and "modules" in names):
+        return "it looks at other modules"
+    prying = names & _PRYING_NAMES - (set() if "inspect" in imports else {"stack"})
+    return f"it uses {min(prying)}" if prying else None

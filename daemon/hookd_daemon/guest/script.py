@@ -1,0 +1,103 @@
+"""Running a hook as `python x.py` or `python -m x` would, in an interpreter that has already started."""
+
+from __future__ import annotations
+
+import _signal as signal  # type: ignore[import-not-found]
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any, NoReturn
+
+_BOOT = sys.modules["__main__"]
+
+
+def pose_as(job: dict[str, Any], adds_script_folder: bool) -> None:
+    sys.argv[:] = job["argv"]
+    if hasattr(sys, "orig_argv"):
+        sys.orig_argv[:] = job["orig_argv"]
+    if adds_script_folder:
+        sys.path.insert(0, os.getcwd() if job["module"] else os.path.dirname(os.path.realpath(sys.argv[0])))
+
+
+class Script:
+    def __init__(self, module: str | None) -> None:
+        """Raises whatever compiling raises. The interpreter has its own way of reporting that."""
+        self._module = module
+        self._main = type(sys)("__main__")
+        usual = ("__loader__", "__annotations__", "__builtins__")
+        vars(self._main).update({name: value for name, value in vars(_BOOT).items() if name in usual})
+        self._code: CodeType | None = None
+        if module:
+            vars(self._main)["__loader__"] = sys.modules["_frozen_importlib"].BuiltinImporter
+        else:
+            path = os.path.join(os.getcwd(), sys.argv[0])
+            loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", path)
+            vars(self._main).update(__file__=path, __cached__=None, __loader__=loader)
+            with open(path, "rb") as file:
+                self._code = compile(file.read(), path, "exec", dont_inherit=True)
+
+    def run(self) -> NoReturn:
+        """Always raises SystemExit."""
+        namespace = vars(self._main)
+        sys.modules["__main__"] = vars(self).pop("_main")  # at exit, nothing else may keep it alive
+        sys.setrecursionlimit(sys.getrecursionlimit() + _depth())
+        failure = None
+        try:
+            if self._code:
+                exec(self._code, namespace)
+            else:
+                __import__("runpy")._run_module_as_main(self._module)
+        except SystemExit:
+            raise
+        except BaseException as error:
+            failure = error
+        if failure is not None:
+            _report(failure)
+        if self._code:
+            namespace.pop("__file__", None)
+            namespace.pop("__cached__", None)
+        raise (
+            Interrupted(1) if isinstance(failure, KeyboardInterrupt) else SystemExit(int(failure is not None))
+        )
+
+
+class Interrupted(SystemExit):
+    """The interpreter ends by the signal itself, once its work at exit is done."""
+
+    def die(self) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.kill(os.getpid(), signal.SIGINT)
+
+
+def _depth() -> int:
+    """How much of the recursion limit our own frames use up. Before 3.12, calls through C count too."""
+    frame: Any = sys._getframe(1)
+    depth = 0
+    while frame:
+        frame, depth = frame.f_back, depth + 1
+    return depth + (sys.version_info < (3, 12))
+
+
+def _report(error: BaseException) -> None:
+    assert error.__traceback__
+    error.__traceback__ = trace = error.__traceback__.tb_next
+    for stream in (sys.stderr, sys.stdout):
+        try:  # noqa: SIM105
+            stream.flush()
+        except Exception:
+            pass
+    vars(sys).update(last_type=type(error), last_value=error, last_traceback=trace)
+    if sys.version_info >= (3, 12):
+        sys.last_exc = error
+    try:
+        sys.excepthook(type(error), error, trace)
+    except Exception as second:
+        assert second.__traceback__
+        second.__traceback__ = second.__traceback__.tb_next
+        sys.stderr.write("Error in sys.excepthook:\n")
+        sys.__excepthook__(type(second), second, second.__traceback__)
+        sys.stderr.write("\nOriginal exception was:\n")
+        sys.__excepthook__(type(error), error, trace)

@@ -1,0 +1,92 @@
+"""Noticing that Python objects have been changed: a module patched, or a list of rules appended to."""
+
+from __future__ import annotations
+
+import os
+import sys
+from gc import get_referents
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+_Module, _Function = type(sys), type(lambda: None)
+_CONTAINERS = (dict, list, set, tuple, frozenset, staticmethod, classmethod, property)
+_OTHER_CONTAINERS = ("cell", "deque", "method", "partial")
+_STDLIB = os.path.dirname(os.__file__) + os.sep
+_IMPORT_SYSTEM = (id(sys.modules), id(vars(sys.modules["builtins"])))
+
+
+def is_stdlib(origin: str | None) -> bool:
+    if origin in ("built-in", "frozen"):
+        return True
+    is_beside_extensions = os.name == "nt" and (origin or "").startswith(sys.base_prefix + "\\DLLs\\")
+    return is_beside_extensions or (
+        bool(origin) and str(origin).startswith(_STDLIB) and "-packages" not in str(origin)
+    )
+
+
+def reachable(values: Iterable[object], own: set[str], seen: set[int]) -> list[object]:
+    """What holds the state of these values. The standard library's private parts are caches, and left out."""
+    found: list[object] = []
+    pending: list[Any] = list(values)
+    while pending:
+        value = pending.pop()
+        if id(value) in seen or id(value) in _IMPORT_SYSTEM or value is sys.path_importer_cache:
+            continue
+        seen.add(id(value))
+        kind = type(value)
+        if issubclass(kind, _Function):
+            if value.__module__ in own:
+                pending += [value.__defaults__, value.__kwdefaults__, value.__closure__, vars(value)]
+        elif issubclass(kind, type):
+            if vars(value).get("__module__") in own:
+                pending += get_referents(vars(value))
+        elif issubclass(kind, _CONTAINERS) or kind.__name__ in _OTHER_CONTAINERS or kind.__module__ in own:
+            _attributes(value)  # from then on it refers to a dictionary, and not to each attribute
+            found.append(value)
+            pending += get_referents(value)
+        elif not issubclass(kind, _Module) and (attributes := _attributes(value)):
+            found.append(attributes)
+            found += [item for name, item in attributes.items() if type(item) is list and name[0] != "_"]
+    return found
+
+
+def _attributes(value: object) -> dict[str, Any] | None:
+    try:
+        attributes = object.__getattribute__(value, "__dict__")  # a proxy's own lookup could do anything
+    except AttributeError:
+        return None
+    return attributes if type(attributes) is dict else None
+
+
+class Snapshot:
+    def __init__(self, holders: list[object]) -> None:
+        self._holders = holders
+        self._held = get_referents(*holders)
+
+    def holds(self) -> bool:
+        try:
+            return get_referents(*self._holders) == self._held
+        except Exception:  # only objects that differ are compared, and some do not like it
+            return False
+
+
+class Reliance:
+    """The part of another module that a module may have used as it was imported: the names in its code."""
+
+    def __init__(self, module: object, names: set[str], own: set[str]) -> None:
+        self._namespace = namespace = vars(module)
+        self._values = {name: namespace[name] for name in names & namespace.keys()}
+        self._values = {name: value for name, value in self._values.items() if type(value) is not _Module}
+        is_own = namespace.get("__name__") in own
+        self._absent = names - namespace.keys() if is_own and "__path__" not in namespace else set()
+        self._state = Snapshot(reachable(self._values.values(), own, set()))
+
+    def holds(self) -> bool:
+        namespace = self._namespace
+        for name, value in self._values.items():
+            if namespace.get(name, self) is not value:
+                return False
+        return self._absent.isdisjoint(namespace) and self._state.holds()

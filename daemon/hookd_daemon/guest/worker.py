@@ -1,0 +1,120 @@
+"""One call: wait for it, run the hook, and leave as fast as can be done unnoticed.
+
+Taking an interpreter apart costs several times what a small hook does, and so does the death of a process.
+Where nothing has work left to do, the worker skips the first, and reports its exit code before the second.
+"""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import os
+import sys
+
+from hookd_daemon.guest.script import Interrupted, Script
+from hookd_daemon.guest.shelf import Shelf
+from hookd_daemon.keeper import messages
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+_MAX_PATTERNS = 256
+_STREAM = sys.modules["_io"]._IOBase
+
+
+class Worker:
+    def __init__(self, job: dict[str, Any]) -> None:
+        # Registered first, so that it runs after all of the hook's own.
+        atexit.register(self._leave)
+        self._mark: bytes = job["mark"]
+        self._known_patterns = set(job["known_patterns"])
+        self._startup_modules = set(sys.modules)
+        self._script = Script(job["module"])
+        self._shelf = Shelf(job["plan"], job["known"])
+        self._ending: SystemExit | None = None
+        self._pid = self._stderr = 0
+
+    def run(self) -> NoReturn:
+        self._pid, self._stderr = os.getpid(), os.fstat(2).st_ino
+        self._shelf.open()
+        self._rehearse()
+        if not os.read(0, 1):  # the daemon puts one byte before the event
+            os._exit(0)
+        try:
+            self._script.run()
+        except SystemExit as ending:
+            # A copy, since its traceback would keep the hook's objects alive for too long.
+            self._ending = ending if type(ending) is Interrupted else SystemExit(ending.code)
+            raise
+
+    def _rehearse(self) -> None:
+        self._shelf.rehearse()
+        self._has_work_left()
+        self._report(0)
+
+    def _leave(self) -> None:
+        if self._ending is None or os.getpid() != self._pid:  # the hook may fork, or run these itself
+            return
+        if isinstance(self._ending, Interrupted):
+            _flushes()
+            self._ending.die()
+        is_done = _flushes() and not self._has_work_left()
+        code = _exit_code(self._ending.code) if is_done else None
+        try:
+            if os.fstat(2).st_ino == self._stderr:
+                report = self._report(code)
+                while report:
+                    report = report[os.write(2, report) :]
+        except OSError:
+            pass
+        if code is not None:
+            os.closerange(0, 3)
+            os._exit(code)
+        self._shelf.clear()
+        gc.unfreeze()
+
+    def _has_work_left(self) -> bool:
+        """Whether taking the interpreter apart would do anything, such as flush a file that was left open."""
+        made = gc.get_objects()  # in this call; all else is frozen
+        finalized = {kind for kind in set(map(type, made)) if hasattr(kind, "__del__")}
+        if finalized and not all(_is_finished(thing) for thing in made if type(thing) in finalized):
+            return True
+        return self._shelf.may_finish_in_c(self._startup_modules)
+
+    def _report(self, code: int | None) -> bytes:
+        compiled = (
+            getattr(sys.modules.get("re"), "_cache", ()) if len(self._known_patterns) < _MAX_PATTERNS else ()
+        )
+        patterns = {
+            (key[1], int(key[2])) for key in compiled if key[0] in (str, bytes)
+        } - self._known_patterns
+        learnt = self._shelf.learnt()
+        news = (
+            (learnt, patterns, self._shelf.is_stale) if learnt or patterns or self._shelf.is_stale else None
+        )
+        return self._mark + messages.dumps((code, news)) + self._mark
+
+
+def _flushes() -> bool:
+    try:
+        for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+            if stream is not None and not stream.closed:
+                stream.flush()
+    except Exception:
+        return False  # the interpreter will try again, and complain in its own way
+    return True
+
+
+def _is_finished(thing: Any) -> bool:
+    if type(thing).__name__ == "generator":
+        return thing.gi_frame is None or thing.gi_code.co_name == "<genexpr>"
+    return type(thing).__module__ == "_io" and isinstance(thing, _STREAM) and bool(thing.closed)
+
+
+def _exit_code(code: object) -> int | None:
+    if code is None:
+        return 0
+    if isinstance(code, int):
+        return code & (0xFFFFFFFF if os.name == "nt" else 0xFF) if abs(code) < 1 << 31 else None
+    return 1  # the interpreter has printed it

@@ -1,0 +1,82 @@
+"""What every keeper does: start hooks when told to, report their ends, and watch its line."""
+
+from __future__ import annotations
+
+import _signal as signal  # type: ignore[import-not-found]  # `signal` and `socket` are slow to import
+import _socket as socket
+import marshal
+import os
+import select
+
+from hookd_daemon.keeper import messages, tree
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_INT = 4  # bytes in a descriptor's number
+
+
+class Loop:
+    def __init__(self, line: int) -> None:
+        self.group: int | None = None
+        self._line = socket.socket(fileno=line)
+        self._line.setblocking(True)
+        self._hook: int | None = None
+        self._child_died, self._wake = os.pipe()
+        os.set_blocking(self._wake, False)
+        signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
+        self._handlers = {signal.SIGCHLD: signal.signal(signal.SIGCHLD, lambda *_: None)}
+        for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            self._handlers[ending] = signal.signal(ending, lambda *_: self._line.shutdown(socket.SHUT_RD))
+
+    def serve(self) -> None:
+        """Returns when released. Raises EOFError or OSError when the tree must be ended."""
+        self.say(messages.READY)
+        while True:
+            readable, _, _ = select.select([self._line.fileno(), self._child_died], [], [])
+            if self._line.fileno() in readable:
+                (kind, *details), descriptors = self.receive()
+                if kind == messages.RELEASE:
+                    return
+                self.obey(kind, details, descriptors)
+            if self._child_died in readable:
+                os.read(self._child_died, 4096)
+                self._reap()
+
+    def obey(self, kind: str, details: list[Any], descriptors: list[int]) -> None:
+        raise NotImplementedError
+
+    def receive(self) -> tuple[tuple[Any, ...], list[int]]:
+        header, rights, _, _ = self._line.recvmsg(messages.HEADER, socket.CMSG_LEN(4 * _INT))
+        descriptors = [number for _, _, data in rights for number in memoryview(data).cast("i")]
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, False)
+        size, body = int.from_bytes(header, "big"), b""
+        while len(body) < size and (more := self._line.recv(size - len(body))):
+            body += more
+        return marshal.loads(body), descriptors  # cut short, it raises EOFError
+
+    def say(self, *message: object) -> None:
+        self._line.sendall(messages.encode(*message))
+
+    def started(self, pid: int) -> None:
+        self._hook = self.group = pid
+        self.say(messages.STARTED, pid)
+
+    def undo(self) -> None:
+        """Leave the process as it was before there was a loop in it."""
+        signal.set_wakeup_fd(-1)
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+        self._line.close()
+        os.close(self._child_died)
+        os.close(self._wake)
+
+    def _reap(self) -> None:
+        codes, any_left = tree.reap()
+        if not any_left:
+            self.group = None  # its number is free for another process to take
+        if self._hook in codes:
+            self.say(messages.EXITED, codes[self._hook], any_left)
+            self._hook = None

@@ -1,0 +1,62 @@
+"""`start = "ahead"`: the whole command is started early, and waits on stdin."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from hookd_daemon.launch import Launch
+from hookd_daemon.pool.evidence import Evidence
+from hookd_daemon.pool.process import Process
+from hookd_daemon.pool.starts.base import Starter
+from hookd_protocol import shell
+from hookd_protocol.hook import Hook
+
+_MAX_NEIGHBOURS = 64
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".lua", ".ps1")
+_SETTINGS = (".toml", ".yaml", ".yml")
+
+
+class Ahead(Starter):
+    async def prepare(self) -> Process:
+        self.note = "started ahead, and waits on stdin"
+        return await self._workshop.spawner.spawn(self._launch, "on stdin")
+
+
+def watch_sources(hook: Hook, launch: Launch, evidence: Evidence) -> None:
+    """Nobody can tell what any program has loaded. Go by the files it names, and the code beside them."""
+    evidence.watch_folder(launch.cwd)
+    folders = [launch.cwd]
+    for words in _commands(hook, launch):
+        paths = [os.path.join(folder, word) for folder in folders for word in words[1:]]
+        if words[0] == "cd":
+            folders += paths[-1:]
+        if "-m" in words[:-1]:
+            module = os.path.join(folders[-1], *words[words.index("-m") + 1].split("."))
+            paths += [f"{module}.py", os.path.join(module, "__main__.py")]
+        if program := evidence.find(launch._replace(cwd=folders[-1]), words[0]):
+            paths += [program] if os.path.dirname(words[0]) else []
+        for path in filter(os.path.isfile, paths):
+            if os.path.splitext(path)[1] not in (".log", ".jsonl"):
+                evidence.watch(path)
+            if path.endswith(_SCRIPTS) or (path == program and path.startswith(launch.cwd)):
+                beside = _code_in(os.path.dirname(os.path.realpath(path)), depth=2)
+                evidence.watch(*itertools.islice(beside, _MAX_NEIGHBOURS))
+
+
+def _commands(hook: Hook, launch: Launch) -> list[list[str]]:
+    if not isinstance(hook.run, str):
+        return [list(hook.run)]
+    if (commands := shell.commands(hook.run, launch.env)) is not None:
+        return [command.words for command in commands if command.words]
+    return [["", *shell.rough_words(hook.run, launch.env)]]
+
+
+def _code_in(folder: str, depth: int) -> Iterator[str]:
+    entries: list[os.DirEntry[str]] = []
+    with suppress(OSError):
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    yield from (entry.path for entry in entries if entry.name.endswith(_SCRIPTS + _SETTINGS))
+    for entry in entries if depth else ():
+        if entry.is_dir() and not entry.name.startswith((".", "node_modules", "__pycache__", "venv")):
+            yield from _code_in(entry.path, depth - 1)

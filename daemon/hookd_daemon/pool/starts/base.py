@@ -1,0 +1,60 @@
+"""What a way of starting early is."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import trio
+
+from hookd_daemon.launch import Launch
+from hookd_daemon.pool.process import Process, Spawner
+from hookd_protocol.dialects.base import Exit
+
+
+class Unfit(Exception):
+    """This hook has to start cold. The message says why."""
+
+
+class NotYet(Exception):
+    """There is no process to be had for now."""
+
+
+class Workshop(NamedTuple):
+    spawner: Spawner
+    new_file: Callable[[], Path]  # one that only the user can read
+
+
+class Starter:
+    IS_EARLY = True
+
+    def __init__(self, launch: Launch, workshop: Workshop) -> None:
+        self.note = ""  # for `hookd status`
+        self._launch = launch
+        self._workshop = workshop
+
+    async def prepare(self) -> Process:
+        """A process that waits for its event. Raises Unfit, NotYet or ProcessError."""
+        raise NotImplementedError
+
+    def cold(self) -> Launch:
+        """How to start it when no process is waiting."""
+        return self._launch
+
+    def learn_from(self, process: Process) -> None:
+        pass
+
+    async def improve(self) -> bool:
+        """Whether processes prepared from now on are better than those that wait. Raises as `prepare`."""
+        return False
+
+    def close(self) -> None:
+        pass
+
+    async def _run(self, launch: Launch, given: bytes = b"") -> Exit:
+        """Run something that is not the hook."""
+        process = await self._workshop.spawner.spawn(launch)
+        try:
+            return await process.communicate(given)
+        finally:
+            with trio.CancelScope(shield=True):
+                await process.close()

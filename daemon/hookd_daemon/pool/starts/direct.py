@@ -1,0 +1,47 @@
+"""`auto` for any other program. It starts cold, but a shell that would only pass it on is left out."""
+
+import os
+
+from hookd_daemon import diagnosis
+from hookd_daemon.launch import Launch
+from hookd_daemon.pool.process import Process
+from hookd_daemon.pool.starts.base import NotYet, Starter, Workshop
+from hookd_daemon.pool.starts.recognise import Invocation
+
+
+class Direct(Starter):
+    IS_EARLY = False
+
+    def __init__(self, launch: Launch, workshop: Workshop, invocation: Invocation, why: str) -> None:
+        super().__init__(launch, workshop)
+        self.note = why
+        self._invocation = invocation
+        self._has_asked = invocation.lead is None
+        self._direct: Launch | None = None
+
+    def cold(self) -> Launch:
+        return self._direct or self._launch
+
+    async def prepare(self) -> Process:
+        if not self._has_asked:
+            self._has_asked = True
+            await self._ask_the_shell()
+        raise NotYet
+
+    async def _ask_the_shell(self) -> None:
+        """Whether the command is a builtin, and what the shell does to the environment."""
+        invocation, words = self._invocation, self._invocation.words
+        path = invocation.launch.find(words[0]) or ""
+        if not (diagnosis.shebang_words(path) or diagnosis.is_binary(path)):
+            return  # a shell would run that as a script of its own
+        kind = await self._run(invocation.through_shell(self._launch, "type", "-t", words[0], alone=True))
+        printed = await self._run(invocation.through_shell(self._launch, "/usr/bin/env", "-0"))
+        if (
+            kind.stdout == "file\n"
+            and not printed.code
+            and not printed.stderr
+            and "\ufffd" not in printed.stdout
+        ):
+            env = dict(entry.partition("=")[::2] for entry in printed.stdout.split("\0")[:-1])
+            if env.get("PATH") == invocation.launch.env.get("PATH") and os.access(path, os.X_OK):
+                self._direct = invocation.launch._replace(argv=tuple(words), env=invocation.named_in(env))

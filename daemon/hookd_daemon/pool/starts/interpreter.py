@@ -1,0 +1,96 @@
+"""Which Python a command really starts, and with what environment, once shell and wrappers are done."""
+
+import glob
+import marshal
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from hookd_daemon import guest
+from hookd_daemon.launch import Launch
+from hookd_daemon.pool.evidence import Evidence
+from hookd_daemon.pool.starts.base import Unfit
+from hookd_daemon.pool.starts.recognise import Program
+
+_GUEST = os.path.dirname(guest.__file__)
+_OBSERVER = os.path.join(_GUEST, "observer")
+_PER_PROCESS = (
+    "PYTHONINSPECT",
+    "PYTHONVERBOSE",
+    "PYTHONPROFILEIMPORTTIME",
+    "PYTHONTRACEMALLOC",
+    "COVERAGE_PROCESS_START",
+)
+
+
+class Interpreter(NamedTuple):
+    launch: Launch  # without a script
+    called: str  # its own argv[0]
+    libraries: list[str]  # the folders of its path that change only when something is installed
+
+    def as_guest(self, role: str) -> Launch:
+        return self.launch._replace(argv=(*self.launch.argv, os.path.join(_GUEST, "boot.py"), role))
+
+
+def check(program: Program) -> None:
+    if found := [name for name in _PER_PROCESS if program.invocation.launch.env.get(name)]:
+        raise Unfit(f"{found[0]} is set")
+    ignores_observer = any(set(option) & set("EIS") for option in program.options if option[1:2] != "W")
+    if program.is_wrapped and (ignores_observer or "PYTHONPATH" in program.invocation.assigned):
+        raise Unfit("there is no way to see which Python its wrapper picks")
+
+
+def asking(program: Program, launch: Launch, answer: Path) -> Launch:
+    """A command that only writes the description."""
+    return program.invocation.through_shell(
+        launch, *program.head, os.path.join(_OBSERVER, "sitecustomize.py"), str(answer)
+    )
+
+
+def observing(program: Program, launch: Launch, answer: Path) -> Launch:
+    """The hook's own command, which writes the description on its way."""
+    path = os.pathsep.join(filter(None, [_OBSERVER, launch.env.get("PYTHONPATH")]))
+    variables = {"PYTHONPATH": path, "HOOKD_OBSERVE": f"{answer}\n{program.arguments[0]}"}
+    return launch._replace(env=launch.env | variables)
+
+
+def described(program: Program, answer: Path, evidence: Evidence) -> Interpreter:
+    try:
+        version, executable, called, prefix, path, user_site, customized, env = marshal.loads(
+            answer.read_bytes()
+        )
+    except (OSError, EOFError, ValueError):
+        raise Unfit("its Python did not say what it is") from None
+    finally:
+        with suppress(OSError):
+            answer.unlink()
+    if version < (3, 9):
+        raise Unfit("its Python is older than 3.9")
+    if customized:
+        raise Unfit(f"{customized} runs in each of its processes")
+    # Python sets this itself in the C locale, and then it also turns on UTF-8 mode.
+    env.pop("LC_CTYPE", None)
+    env |= {name: value for name, value in program.invocation.launch.env.items() if name == "LC_CTYPE"}
+    if not program.is_wrapped:
+        env = program.invocation.named_in(env)
+    given = {os.path.abspath(entry) for entry in env.get("PYTHONPATH", "").split(os.pathsep)}
+    libraries = [entry for entry in path if entry not in given and _is_library(entry)]
+    sites = [entry for entry in libraries if entry.endswith("-packages")]
+    evidence.watch(executable, os.path.join(prefix, "pyvenv.cfg"), *filter(None, [user_site]), *libraries)
+    evidence.watch(*(file for site in sites for file in glob.glob(os.path.join(glob.escape(site), "*.pth"))))
+    evidence.watch(*(os.path.join(entry, "sitecustomize.py") for entry in path if entry not in libraries))
+    return Interpreter(
+        program.invocation.launch._replace(argv=(executable, *program.options), env=env), called, libraries
+    )
+
+
+def _is_library(entry: str) -> bool:
+    name = os.path.basename(entry)
+    return name.startswith("python3") or name in (
+        "lib-dynload",
+        "site-packages",
+        "dist-packages",
+        "Lib",
+        "DLLs",
+    )

@@ -1,0 +1,31 @@
+"""`auto` for Node: the hook's own command is run, and held just before the script is read."""
+
+import json
+import os
+
+from hookd_daemon import guest
+from hookd_daemon.launch import Launch
+from hookd_daemon.pool.process import Process
+from hookd_daemon.pool.starts.base import Starter, Unfit, Workshop
+from hookd_daemon.pool.starts.recognise import Program
+from hookd_protocol import addresses
+
+_GATE = os.path.join(os.path.dirname(guest.__file__), "gate.cjs")
+
+
+class Node(Starter):
+    def __init__(self, launch: Launch, workshop: Workshop, program: Program) -> None:
+        super().__init__(launch, workshop)
+        if "NODE_OPTIONS" in program.invocation.assigned:
+            raise Unfit("its command sets Node's options")
+        own = launch.env.get("NODE_OPTIONS")
+        cache = addresses.cache_folder() / "node"
+        variables = {
+            "NODE_OPTIONS": f"--require {json.dumps(_GATE, ensure_ascii=False)} {own or ''}",
+            "HOOKD_GATE": json.dumps({"options": own, "cache": str(cache)}),
+        }
+        self._gated = launch._replace(env=launch.env | variables)
+
+    async def prepare(self) -> Process:
+        self.note = "Node is booted, and waits before the script"
+        return await self._workshop.spawner.spawn(self._gated, "at the gate")

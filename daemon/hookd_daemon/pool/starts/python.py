@@ -1,0 +1,168 @@
+"""`auto` for Python: a worker is forked from a template that has the hook's modules loaded.
+
+Workers report what they had to import. Between calls, a trial finds out which of that can be loaded
+ahead, and a new template takes over. `hookd_daemon.guest` is the other half.
+"""
+
+import marshal
+import os
+import re
+import secrets
+from pathlib import Path
+from typing import Any
+
+import trio
+
+from hookd_daemon.keeper import messages
+from hookd_daemon.launch import Launch
+from hookd_daemon.pool.evidence import Evidence
+from hookd_daemon.pool.process import Process, Workers
+from hookd_daemon.pool.starts import interpreter
+from hookd_daemon.pool.starts.base import NotYet, Starter, Unfit, Workshop
+from hookd_daemon.pool.starts.interpreter import Interpreter
+from hookd_daemon.pool.starts.recognise import Program
+from hookd_protocol.disk.files import read_end
+from hookd_protocol.jsontext import JsonObject
+
+_NO_PLAN: JsonObject = {"roots": [], "modules": {}, "refused": {}, "patterns": []}
+_MAX_IMPORTS = 5000
+_MAX_CALLS_BETWEEN_TRIALS = 256
+
+# A worker has a few frames of ours under the hook's, and the kernel knows its template's command line.
+_COULD_TELL = re.compile(
+    r"\b(f_back|(print|format|extract|walk)_stack|getouterframes|inspect\.stack|stack_info|getrecursionlimit"
+    r"|dump_traceback\w*|create_time)\b|/proc/self/(cmdline|environ|stat)\b"
+)
+
+
+class Python(Starter):
+    def __init__(self, launch: Launch, workshop: Workshop, program: Program, evidence: Evidence) -> None:
+        super().__init__(launch, workshop)
+        self._program = program
+        self._evidence = evidence
+        self._mark = b"\0hookd" + secrets.token_bytes(12)
+        self._interpreter: Interpreter | None = None
+        self._asking = trio.Lock()
+        self._observation: Path | None = None
+        self._workers: Workers | None = None
+        self._imports: dict[str, tuple[list[str], str | None]] = {}
+        self._patterns: set[tuple[Any, int]] = set()
+        self._lists_subclasses = False
+        self._has_news = self._is_trying = False
+        self._calls_until_trial, self._trials = 0, 0
+        interpreter.check(program)
+        if program.arguments[0] != "-m":
+            script = os.path.join(program.invocation.launch.cwd, program.arguments[0])
+            evidence.watch(script)
+            if not os.path.isfile(script) or script.endswith((".pyc", ".pyz", ".zip")):
+                raise Unfit(f"{program.arguments[0]} is not a Python source file")
+            self._read_source(script)
+        elif not program.arguments[1:]:
+            raise Unfit("it names no module")
+
+    def _read_source(self, path: str) -> None:
+        text = read_end(path)
+        self._lists_subclasses |= "__subclasses__" in text
+        if "-packages" not in path and (found := _COULD_TELL.search(text)):
+            self._evidence.watch(path)
+            raise Unfit(f"{os.path.basename(path)} uses {found[0]}, which would show that it started early")
+
+    def cold(self) -> Launch:
+        if not self._program.is_wrapped or self._interpreter:
+            return self._launch
+        self._observation = self._observation or self._workshop.new_file()
+        return interpreter.observing(self._program, self._launch, self._observation)
+
+    async def prepare(self) -> Process:
+        async with self._asking:
+            self._interpreter = self._interpreter or await self._find_interpreter()
+        self._workers = self._workers or self._workers_for(_NO_PLAN)
+        worker = await self._workers.worker()
+        worker.mark = self._mark
+        return worker
+
+    async def _find_interpreter(self) -> Interpreter:
+        answer = self._observation
+        if not self._program.is_wrapped:
+            answer = self._workshop.new_file()
+            await self._run(interpreter.asking(self._program, self._launch, answer))
+        if answer is None:
+            raise NotYet
+        return interpreter.described(self._program, answer, self._evidence)
+
+    def _job(self) -> JsonObject:
+        assert self._interpreter
+        program, arguments = self._program, self._program.arguments
+        module = arguments[1] if arguments[0] == "-m" else None
+        return {
+            "module": module,
+            "argv": ["-m", *arguments[2:]] if module else arguments,
+            "orig_argv": [self._interpreter.called, *program.options, *arguments],
+            "watched": self._interpreter.libraries,
+        }
+
+    def _workers_for(self, plan: JsonObject) -> Workers:
+        assert self._interpreter
+        job = {
+            "plan": plan,
+            "mark": self._mark,
+            "known": set(self._imports),
+            "known_patterns": self._patterns,
+        }
+        workers = self._workshop.spawner.workers(self._interpreter.as_guest, self._job() | job)
+        self.note = f"{workers.HOW} {_summary(plan)}"
+        return workers
+
+    def learn_from(self, process: Process) -> None:
+        self._calls_until_trial -= 1
+        if not isinstance(process.report, tuple):
+            return
+        imports, patterns, is_stale = process.report
+        new = {name: (path, file) for name, path, file in imports if name not in self._imports}
+        self._has_news |= bool(is_stale or new or patterns - self._patterns)
+        self._patterns |= patterns
+        if len(self._imports) < _MAX_IMPORTS:
+            self._imports |= new
+
+    async def improve(self) -> bool:
+        if not self._has_news or self._is_trying or self._calls_until_trial > 0:
+            return False
+        assert self._interpreter and self._workers
+        self._has_news, self._is_trying = False, True
+        for file in filter(None, (file for _, file in self._imports.values())):
+            self._read_source(file)
+        job = self._job() | {
+            "imports": [(name, path, file is not None) for name, (path, file) in self._imports.items()],
+            "patterns": list(self._patterns),
+            "lists_subclasses": self._lists_subclasses,
+        }
+        trial = await self._run(self._interpreter.as_guest("trial"), messages.dumps(job))
+        # A hook that rewrites what its modules read would otherwise cost a trial for each call.
+        self._trials += 1
+        self._calls_until_trial = min(2**self._trials // 4, _MAX_CALLS_BETWEEN_TRIALS)
+        self._is_trying = False
+        if trial.code or not trial.stdout:
+            self.note = f"its modules load in the call, as they could not be tried: {trial.stderr[-200:]}"
+            return False
+        self._workers.close()
+        self._workers = self._workers_for(marshal.loads(bytes.fromhex(trial.stdout)))
+        return True
+
+    def close(self) -> None:
+        if self._workers:
+            self._workers.close()
+        if self._observation:
+            self._observation.unlink(missing_ok=True)
+
+
+def _summary(plan: JsonObject) -> str:
+    culprits = [
+        f"{name} ({why})" for name, why in plan["refused"].items() if not why.startswith("it imports ")
+    ]
+    others = (
+        f" and {len(plan['refused']) - len(culprits[:3])} more"
+        if len(plan["refused"]) > len(culprits[:3])
+        else ""
+    )
+    late = f"; loaded in the call: {', '.join(culprits[:3])}{others}" if culprits else ""
+    return f"with {len(plan['modules'])} modules loaded{late}"

@@ -1,0 +1,187 @@
+"""Whether a command does nothing but start a Python or Node program. When in doubt, it does more."""
+
+import os
+import re
+import shlex
+from typing import Literal, NamedTuple
+
+from hookd_daemon import diagnosis
+from hookd_daemon.launch import Launch
+from hookd_daemon.pool.evidence import Evidence
+from hookd_daemon.pool.starts.base import Unfit
+from hookd_protocol import shell
+from hookd_protocol.hook import Hook
+from hookd_protocol.shell import Command
+
+_PYTHON = re.compile(r"python[\d.]*(\.exe)?")
+_NODE = re.compile(r"node(js)?(\.exe)?")
+_PYTHON_OPTION = re.compile(r"-[BbEIOPqRSsu]+|-W\S+|-Xutf8(=\d)?")
+_NODE_OPTION = re.compile(
+    r"--(no-warnings|no-deprecation|enable-source-maps|experimental-(strip|transform)-types"
+    r"|(disable-warning|max-old-space-size)=\S+)"
+)
+_UV_OPTION = re.compile(r"-[qs]+|--(quiet|script|no-project|frozen|locked|no-sync|offline|python=\S+)")
+_UV_FILES = ("pyproject.toml", "uv.lock", "uv.toml", ".python-version")
+_DOES_MORE = "its command does more than start one program"
+
+
+class Invocation(NamedTuple):
+    """A command that starts one program."""
+
+    words: list[str]
+    assigned: dict[str, str]
+    launch: Launch  # with the folder and the variables that the command sets
+    lead: str | None  # the shell's text before the words; None if there is no shell
+
+    @property
+    def path(self) -> str:
+        """The program, as a shell or the kernel hands it on."""
+        return self.words[0] if "/" in self.words[0] else self.launch.find(self.words[0]) or ""
+
+    def through_shell(self, original: Launch, *words: str, alone: bool = False) -> Launch:
+        """Other words, started the same way."""
+        if self.lead is None:
+            return original._replace(argv=words)
+        return original._replace(argv=(*original.argv[:-1], ("" if alone else self.lead) + shlex.join(words)))
+
+    def named_in(self, env: dict[str, str]) -> dict[str, str]:
+        """bash puts the program's path in `_`."""
+        is_set = self.lead is not None and "_" in env and not self.lead.endswith("exec ")
+        return env | {"_": self.path} if is_set else env
+
+
+class Program(NamedTuple):
+    language: Literal["python", "node"]
+    invocation: Invocation
+    head: list[str]  # the words up to and with the interpreter's options
+    options: list[str]
+    arguments: list[str]  # a script or "-m" and a module, then what that is given
+    is_wrapped: bool  # something else picks the interpreter, and may set variables
+
+
+def invocation_of(hook: Hook, launch: Launch, evidence: Evidence) -> Invocation:
+    evidence.watch_folder(launch.cwd)
+    if not isinstance(hook.run, str):
+        return Invocation(list(hook.run), {}, launch, None)
+    if any(name in launch.env for name in ("BASH_ENV", "SHELLOPTS")):
+        raise Unfit("BASH_ENV or SHELLOPTS makes the shell do more than start it")
+    lead = ""
+    match shell.commands(hook.run, launch.env):
+        case [Command(["cd", folder], {}, [], "&&"), command] if "CDPATH" not in launch.env:
+            lead = f"cd {shlex.quote(folder)} && "
+            launch = launch._replace(cwd=os.path.normpath(os.path.join(launch.cwd, folder)))
+            evidence.watch_folder(launch.cwd)
+        case [command]:
+            pass
+        case _:
+            raise Unfit(_DOES_MORE)
+    words, assigned = command.words, command.assignments
+    lead += "".join(f"{name}={shlex.quote(value)} " for name, value in assigned.items())
+    if words[:1] == ["exec"]:
+        words, lead = words[1:], lead + "exec "
+    # A shell expands `A=1 B=$A` in turn, and `$PWD` after a `cd`. `shell.commands` follows neither.
+    changing = [*list(assigned)[:-1], *(("PWD", "OLDPWD") if lead.startswith("cd ") else ()), "_", "SHLVL"]
+    if command.redirections or not words or set(changing) & set(re.findall(r"\$\{?(\w+)", hook.run)):
+        raise Unfit(_DOES_MORE)
+    if f"BASH_FUNC_{words[0]}%%" in launch.env:
+        raise Unfit(f"{words[0]} is a shell function")
+    return Invocation(words, assigned, launch._replace(env=launch.env | assigned), lead)
+
+
+def program_of(invocation: Invocation, evidence: Evidence) -> Program:
+    script, assigned = invocation.path, dict(invocation.assigned)
+    head, rest = _past_env(invocation.words, assigned)
+    path = _find(rest[0], _with(assigned, invocation).launch, evidence)
+    if (interpreter := diagnosis.shebang_words(path)) and not _is_pyenv_shim(path):
+        if head:
+            raise Unfit("env starts a script, and not its interpreter")
+        head, rest = _past_env([*interpreter, script, *rest[1:]], assigned)
+        path = _find(rest[0], _with(assigned, invocation).launch, evidence)
+    invocation = _with(assigned, invocation)
+    language, options, is_wrapped = _interpreter(path, rest[1:], invocation.launch, evidence)
+    head, arguments = head + rest[: 1 + len(options)], rest[1 + len(options) :]
+    if not arguments:
+        raise Unfit("it has no script")
+    if arguments[0].startswith("-") and (language, arguments[0]) != ("python", "-m"):
+        raise Unfit(f"its option {arguments[0]} is not known to be safe")
+    return Program(language, invocation, head, [] if _is_uv(path) else options, arguments, is_wrapped)
+
+
+def _with(assigned: dict[str, str], invocation: Invocation) -> Invocation:
+    launch = invocation.launch
+    return invocation._replace(assigned=assigned, launch=launch._replace(env=launch.env | assigned))
+
+
+def _past_env(words: list[str], assigned: dict[str, str]) -> tuple[list[str], list[str]]:
+    """`env A=1`, and the rest. A #! line's options come as one word, which only `env -S` splits."""
+    if os.path.basename(words[0]) != "env":
+        return [], words
+    rest = words[1:]
+    if rest and rest[0].startswith("-S") and re.fullmatch(r"[\w\s./=-]+", rest[0]):
+        rest = [*rest[0][2:].split(), *rest[1:]]
+    head = words[:1]
+    while rest and "=" in rest[0] and not rest[0].startswith("-"):
+        name, _, assigned[name] = rest[0].partition("=")
+        head, rest = [*head, rest[0]], rest[1:]
+    if not rest or rest[0].startswith("-"):
+        raise Unfit("its options to env are not known to be safe")
+    return head, rest
+
+
+def _find(program: str, launch: Launch, evidence: Evidence) -> str:
+    path = evidence.find(launch, program)
+    if path is None or not os.access(path, os.X_OK):
+        raise Unfit("it is neither Python nor Node")
+    return path
+
+
+def _interpreter(
+    path: str, words: list[str], launch: Launch, evidence: Evidence
+) -> tuple[Literal["python", "node"], list[str], bool]:
+    if _is_uv(path) and words[:1] == ["run"]:
+        if "UV_ENV_FILE" in launch.env:
+            raise Unfit("uv reads UV_ENV_FILE for each run")
+        evidence.watch(*_at_and_above(launch.cwd, _UV_FILES))
+        options = ["run", *_leading(_UV_OPTION, words[1:])]
+        return "python", options + _leading(_PYTHON, words[len(options) :][:1]), True
+    if _is_pyenv_shim(path):
+        scripts = [os.path.dirname(os.path.join(launch.cwd, word)) for word in words if "/" in word]
+        for folder in (launch.cwd, *scripts[:1]):
+            evidence.watch(*_at_and_above(os.path.normpath(folder), (".python-version",)))
+        evidence.watch(os.path.join(os.path.dirname(os.path.dirname(path)), "version"))
+        return "python", _python_options(words), True
+    name = os.path.basename(os.path.realpath(path))
+    if diagnosis.shebang_words(path):
+        raise Unfit(f"{os.path.basename(path)} is a script, which might do anything")
+    if _PYTHON.fullmatch(name):
+        return "python", _python_options(words), False
+    if _NODE.fullmatch(name):
+        return "node", _leading(_NODE_OPTION, words), False
+    raise Unfit("it is neither Python nor Node")
+
+
+def _python_options(words: list[str]) -> list[str]:
+    options = _leading(_PYTHON_OPTION, words)
+    pair = words[len(options) :][:2]
+    if len(pair) == 2 and pair[0] in ("-W", "-X") and _PYTHON_OPTION.fullmatch("".join(pair)):
+        return options + pair + _python_options(words[len(options) + 2 :])
+    return options
+
+
+def _leading(pattern: re.Pattern[str], words: list[str]) -> list[str]:
+    count = next((number for number, word in enumerate(words) if not pattern.fullmatch(word)), len(words))
+    return words[:count]
+
+
+def _is_uv(path: str) -> bool:
+    return os.path.basename(path) in ("uv", "uv.exe")
+
+
+def _is_pyenv_shim(path: str) -> bool:
+    folder, name = os.path.split(path)
+    return bool(_PYTHON.fullmatch(name)) and folder.endswith("pyenv/shims")
+
+
+def _at_and_above(folder: str, names: tuple[str, ...]) -> list[str]:
+    above = [] if os.path.dirname(folder) == folder else _at_and_above(os.path.dirname(folder), names)
+    return [os.path.join(folder, name) for name in names] + above

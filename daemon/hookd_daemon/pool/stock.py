@@ -1,0 +1,199 @@
+"""The processes that wait for one hook, in one client environment."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import trio
+
+from hookd_daemon.launch import Launch
+from hookd_daemon.pool import starts
+from hookd_daemon.pool.evidence import Evidence
+from hookd_daemon.pool.process import Process, ProcessError
+from hookd_daemon.pool.starts.base import NotYet, Starter, Unfit, Workshop
+from hookd_protocol.dialects.base import Exit
+from hookd_protocol.hook import Hook, StartMode
+
+_MAX_DEPTH = 4  # for calls that overlap
+_ANSWER_FIRST = 0.002  # seconds; the client gets its answer before the next process is paid for
+_HANDOVER = 0.015  # seconds that a call waits for a replacement that is on its way
+_PREPARING_LIMIT = 60  # seconds
+
+
+class Stock:
+    def __init__(
+        self,
+        hook: Hook,
+        launch: Launch,
+        workshop: Workshop,
+        tasks: trio.Nursery,
+        why_no_room: Callable[["Stock"], str],
+    ) -> None:
+        self.hook = hook
+        self.launch = launch
+        self.queue: trio.StrictFIFOLock | None = None
+        self.last_wanted = trio.current_time()
+        self.times_wanted = 0
+        self._workshop = workshop
+        self._tasks = tasks
+        self._why_no_room = why_no_room
+        self._evidence: Evidence | None = None
+        self._starter: Starter | None = None
+        self._why_cold = ""
+        self._depth = 1
+        self._waiting: deque[Process] = deque()
+        self._lent: set[Process] = set()
+        self._preparing = self._returning = 0
+        self._delivered = trio.Event()
+        self._work: set[trio.CancelScope] = set()
+
+    @property
+    def size(self) -> int:
+        return len(self._waiting) + len(self._lent) + self._preparing
+
+    def describe(self) -> tuple[StartMode, str]:
+        if self._why_cold or (self._evidence and not self._starter):
+            return "cold", self._why_cold
+        if self._starter:
+            return self.hook.start if self._starter.IS_EARLY else "cold", self._starter.note
+        return self.hook.start, ""
+
+    def _want(self) -> None:
+        self.last_wanted = trio.current_time()
+        self.times_wanted += 1
+        if self._evidence is None or not self._evidence.holds():
+            self.empty()
+            self._evidence = Evidence()
+            try:
+                self._starter = starts.choose(self.hook, self.launch, self._workshop, self._evidence)
+            except Unfit as why:
+                self._why_cold = str(why)
+
+    def anticipate(self) -> None:
+        self._want()
+        self._tasks.start_soon(self._restock)
+
+    async def take(self) -> tuple[Process, StartMode]:
+        self._want()
+        process = self._next()
+        if process is None and (self._lent or self._returning):
+            self._depth = min(self._depth + 1, _MAX_DEPTH)
+            with trio.move_on_after(_HANDOVER):
+                while self._returning and (process := self._next()) is None:
+                    await self._delivered.wait()
+            process = process or self._next()
+        if process is None:
+            return await self._workshop.spawner.spawn(
+                self._starter.cold() if self._starter else self.launch
+            ), "cold"
+        self._lent.add(process)
+        return process, self.hook.start
+
+    def _next(self) -> Process | None:
+        while self._waiting:
+            process = self._waiting.popleft()
+            if process.is_alive():
+                return process
+            self._tasks.start_soon(process.close)
+            if process.code is not None and process.code >= 0:  # one that was killed is just replaced
+                self._go_cold(f"started early, it exited with code {process.code} before its event came")
+        return None
+
+    async def call(self, process: Process, payload: bytes) -> Exit:
+        return await process.communicate(payload)
+
+    def give_back(self, process: Process, when_gone: Callable[[], None]) -> None:
+        """In a task of its own, so that the answer does not wait for a tree to die."""
+        is_replaced_soon = process.finished and process in self._lent
+        self._returning += is_replaced_soon
+        if process.finished:
+            when_gone()
+        self._tasks.start_soon(
+            self._replace, process, is_replaced_soon, None if process.finished else when_gone
+        )
+
+    async def _replace(self, process: Process, is_soon: bool, when_gone: Callable[[], None] | None) -> None:
+        starter = self._starter
+        if process.finished and starter and starter.IS_EARLY and self._depth == 1:
+            await trio.sleep(_ANSWER_FIRST)
+        await process.close()
+        self._lent.discard(process)
+        if when_gone:
+            when_gone()
+        if starter:
+            starter.learn_from(process)
+        await self._restock()
+        self._returning -= is_soon
+        self._announce()
+        await self._improve()
+
+    async def _restock(self) -> None:
+        with self._working() as starter:
+            while starter and self.size < self._depth:
+                if starter.IS_EARLY and (why := self._why_no_room(self)):
+                    self._why_cold = "" if self.size else why
+                    return
+                self._why_cold = ""
+                await self._prepare(starter)
+
+    async def _improve(self) -> None:
+        with self._working() as starter:
+            if starter and await starter.improve():
+                outdated = list(self._waiting)
+                await self._prepare(starter)
+                for process in outdated:
+                    if process in self._waiting:
+                        self._waiting.remove(process)
+                        self._tasks.start_soon(process.close)
+                await self._restock()
+
+    async def _prepare(self, starter: Starter) -> None:
+        self._preparing += 1
+        try:
+            process = await starter.prepare()
+        finally:
+            self._preparing -= 1
+        if starter is self._starter:
+            self._waiting.append(process)
+            self._announce()
+        else:
+            self._tasks.start_soon(process.close)
+
+    def _announce(self) -> None:
+        self._delivered.set()
+        self._delivered = trio.Event()
+
+    @contextmanager
+    def _working(self) -> Iterator[Starter | None]:
+        """Work between calls. If it fails, calls start cold."""
+        starter, why = self._starter, None
+        self._work.add(scope := trio.move_on_after(_PREPARING_LIMIT))
+        try:
+            with scope:
+                yield starter
+            why = f"it could not be prepared within {_PREPARING_LIMIT} s" if scope.cancelled_caught else None
+        except NotYet:
+            pass
+        except (Unfit, ProcessError) as error:
+            why = str(error)
+        except Exception as error:  # a bug here must cost speed, and no more
+            why = f"hookd could not prepare it: {error!r}"
+        finally:
+            self._work.remove(scope)
+        if why and starter is self._starter:
+            self._go_cold(why)
+
+    def _go_cold(self, why: str) -> None:
+        evidence = self._evidence
+        self.empty()
+        self._evidence, self._why_cold = evidence, why
+
+    def empty(self) -> None:
+        """Let every waiting process go. The next call begins again."""
+        for scope in self._work:
+            scope.cancel()
+        if self._starter:
+            self._starter.close()
+        self._evidence, self._starter, self._why_cold, self._depth = None, None, "", 1
+        while self._waiting:
+            self._tasks.start_soon(self._waiting.pop().close)
