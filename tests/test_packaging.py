@@ -1,32 +1,44 @@
-"""hookd works from its wheel, outside the checkout."""
+"""hookd works from its wheel, outside the checkout, whether or not there was a compiler to build it with."""
 
+import json
+import os
 import subprocess
 import sys
 import sysconfig
 import venv
-import zipfile
 from pathlib import Path
+
+import pytest
+
+from tests.support.payloads import sample
+from tests.support.project import DENY
 
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_wheel_holds_everything(project):
-    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", project.base]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+@pytest.mark.parametrize(("compiler", "opening"), [("cc", b"\x7fE"), ("no-such-compiler", b"#!")])
+def test_the_wheel_holds_everything(project, compiler, opening):
+    def run(*command, **options):
+        options = {"cwd": project.root, "env": project.env} | options
+        return subprocess.run(command, check=True, capture_output=True, **options).stdout
+
+    build = ["-m", "hatchling", "build", "--target", "wheel", "--directory", project.base]
+    run(sys.executable, *build, cwd=ROOT, env=os.environ | {"CC": compiler})
     prefix = project.base / "my (venv)"
     venv.create(prefix)
-    packages = Path(sysconfig.get_path("purelib", vars={"base": prefix}))
-    with zipfile.ZipFile(next(project.base.glob("*.whl"))) as wheel:
-        wheel.extractall(packages)
+    wheel = next(project.base.glob("*.whl"))
+    run("uv", "pip", "install", "--offline", "--no-deps", "--python", prefix / "bin/python", wheel)
     # Only the dependencies come from here: a folder named in a .pth file has its own .pth files ignored.
+    packages = Path(sysconfig.get_path("purelib", vars={"base": prefix}))
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
 
-    def hookd(*arguments):
-        command = [prefix / "bin" / "python", "-m", "hookd_client", *arguments]
-        return subprocess.run(
-            command, cwd=project.root, env=project.env, check=True, capture_output=True
-        ).stdout
-
-    assert b"all 3 processes are gone" in hookd("demo")
-    hookd("install", "pi")
+    assert b"all 3 processes are gone" in run(prefix / "bin/hookd", "demo")
+    run(prefix / "bin/hookd", "install", "pi", "claude")
     assert str(prefix) in (project.home / ".pi/agent/extensions/hookd.js").read_text()
+
+    assert (prefix / "bin/hookd-hook").read_bytes()[:2] == opening
+    project.configure(DENY)
+    entries = json.loads((project.home / ".claude/settings.json").read_text())["hooks"]["PreToolUse"]
+    payload = json.dumps(sample("claude", "PreToolUse-Bash")).encode()
+    for _ in range(2):
+        assert b'"deny"' in run("sh", "-c", entries[0]["hooks"][0]["command"], input=payload)

@@ -74,6 +74,12 @@ def status(workspace: Workspace) -> Status:
     )
 
 
+def nudge(workspace: Workspace) -> None:
+    """Have the daemon look at its settings now, so that processes which wait for dropped hooks leave."""
+    with suppress(OSError):
+        status(workspace)
+
+
 def stop(workspace: Workspace) -> int | None:
     """Returns once the daemon and its hooks are gone, with its pid. None if none was running."""
     try:

@@ -51,7 +51,8 @@ def chart(results):
         f'<text x="162" y="{60 + 52 * row}" text-anchor="end">{name}</text>'
         for row, name in enumerate(results)
     ]
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 700 {height}" font-family="sans-serif" font-size="12">'
+    font = 'font-family="sans-serif" font-size="12"'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 700 {height}" {font}>'
     return "\n".join([opening, *parts, "</svg>\n"])
 
 

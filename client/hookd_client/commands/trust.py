@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from hookd_client import control
 from hookd_client.terminal import Problem, say
 from hookd_protocol import config
 from hookd_protocol.disk import workspace
@@ -22,9 +23,11 @@ def command() -> None:
         raise Problem(f"{found.config_path}: {error}") from None
     if text is None:
         found.untrust()
+        control.nudge(found)
         say(f"{found.config_path} was deleted, so its hooks no longer run.")
         return
     found.trust(text)
+    control.nudge(found)
     say(f"Trusted {found.config_path}:" if hooks else f"Trusted {found.config_path}, which has no hooks.")
     for hook in hooks:
         run = hook.run if isinstance(hook.run, str) else shlex.join(hook.run)

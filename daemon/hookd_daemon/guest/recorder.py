@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import gc
 import os
 import sys
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 _machinery: Any = sys.modules["_frozen_importlib"]
 _file_machinery: Any = sys.modules["_frozen_importlib_external"]
+_Generator = type(_ for _ in ())
 _GUEST = os.path.dirname(__file__)
 _TIMES = {"st_mtime", "st_mtime_ns", "st_ctime", "st_size", "getmtime", "getctime", "getsize", "stat"}
 
@@ -162,6 +164,8 @@ class Recorder:
     def _conclude(self, record: Record, module: object) -> None:
         if why := rules.why_not_names(record.names, record.imports):
             self._refuse(why)
+        if any(self._is_suspended(thing) for thing in gc.get_objects() if type(thing) is _Generator):
+            self._refuse("it leaves a generator unfinished")  # whose `finally` is due at exit
         classes = [value for value in vars(module).values() if issubclass(type(value), type)]
         bases = {
             base.__module__ for kind in classes if kind.__module__ == record.name for base in kind.__mro__
@@ -172,6 +176,11 @@ class Recorder:
             for kind, *arguments in list(record.facts):
                 if kind in ("stat", "lstat"):
                     self._note("stamp", *arguments)
+
+    def _is_suspended(self, generator: Any) -> bool:
+        frame = generator.gi_frame
+        is_own = frame is not None and frame.f_globals.get("__name__") in self._own
+        return is_own and not generator.gi_running and frame.f_code.co_name != "<genexpr>"
 
     def _watch(self, module: object) -> None:
         namespace = getattr(module, "__dict__", {})

@@ -99,12 +99,16 @@ class Shelf:
             del sys.modules[name]
 
     def rehearse(self) -> None:
-        """A fork pays for each page that it first touches. This pays before the event has come."""
         view = facts.view_of()
         for entry in self._entries.values():
             entry.is_current(view)
             for _, reliance in entry.reliances:
                 reliance.holds()
+
+    def peek(self, name: str) -> Any:
+        """A module of the standard library, if it is here."""
+        entry = self._entries.get(name)
+        return entry.module if entry and not entry.record["is_own"] else None
 
     def open(self) -> None:
         real = _machinery._find_and_load

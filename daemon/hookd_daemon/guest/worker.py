@@ -20,11 +20,25 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 _MAX_PATTERNS = 256
+_SAMPLE = b'{"tool_name": "Bash", "tool_input": {"command": "ls\\n"}, "list": [1, true, null]}\n'
+_SAMPLE_SCRIPT = compile(
+    "import sys\ntry: sys.exit(0)\nexcept SystemExit: pass", "", "exec", dont_inherit=True
+)
 _STREAM = sys.modules["_io"]._IOBase
+
+
+def _share_atexit() -> None:
+    """In Python 3.9 each import makes a new one, and only the last one's functions are run."""
+    imp = sys.modules["_imp"]
+    create = imp.create_builtin
+    vars(imp)["create_builtin"] = lambda spec: atexit if spec.name == "atexit" else create(spec)
 
 
 class Worker:
     def __init__(self, job: dict[str, Any]) -> None:
+        if sys.version_info < (3, 10):
+            _share_atexit()
+        self._is_last_at_exit = not atexit._ncallbacks()  # a .pth file may have come before us
         # Registered first, so that it runs after all of the hook's own.
         atexit.register(self._leave)
         self._mark: bytes = job["mark"]
@@ -38,6 +52,8 @@ class Worker:
     def run(self) -> NoReturn:
         self._pid, self._stderr = os.getpid(), os.fstat(2).st_ino
         self._shelf.open()
+        if threading := sys.modules.get("threading") or self._shelf.peek("threading"):
+            threading.main_thread()._set_native_id()  # before 3.13, a fork keeps its parent's
         self._rehearse()
         if not os.read(0, 1):  # the daemon puts one byte before the event
             os._exit(0)
@@ -46,10 +62,14 @@ class Worker:
         except SystemExit as ending:
             # A copy, since its traceback would keep the hook's objects alive for too long.
             self._ending = ending if type(ending) is Interrupted else SystemExit(ending.code)
+            if type(ending) is SystemExit and type(ending.code) in (int, type(None)) and _is_only_ours():
+                self._leave_if_done()  # the interpreter's own way to `_leave` is a tenth of a small call
             raise
 
     def _rehearse(self) -> None:
+        """A fork pays for each page that it first touches. This pays before the event has come."""
         self._shelf.rehearse()
+        _rehearse_a_hook(self._shelf)
         self._has_work_left()
         self._report(0)
 
@@ -59,8 +79,20 @@ class Worker:
         if isinstance(self._ending, Interrupted):
             _flushes()
             self._ending.die()
-        is_done = _flushes() and not self._has_work_left()
-        code = _exit_code(self._ending.code) if is_done else None
+        self._leave_if_done()
+        self._send_report(None)
+        self._shelf.clear()
+        gc.unfreeze()
+
+    def _leave_if_done(self) -> None:
+        assert self._ending
+        code = _exit_code(self._ending.code)
+        if code is not None and os.getpid() == self._pid and _flushes() and not self._has_work_left():
+            self._send_report(code)
+            os.closerange(0, 3)
+            os._exit(code)
+
+    def _send_report(self, code: int | None) -> None:
         try:
             if os.fstat(2).st_ino == self._stderr:
                 report = self._report(code)
@@ -68,11 +100,6 @@ class Worker:
                     report = report[os.write(2, report) :]
         except OSError:
             pass
-        if code is not None:
-            os.closerange(0, 3)
-            os._exit(code)
-        self._shelf.clear()
-        gc.unfreeze()
 
     def _has_work_left(self) -> bool:
         """Whether taking the interpreter apart would do anything, such as flush a file that was left open."""
@@ -80,7 +107,7 @@ class Worker:
         finalized = {kind for kind in set(map(type, made)) if hasattr(kind, "__del__")}
         if finalized and not all(_is_finished(thing) for thing in made if type(thing) in finalized):
             return True
-        return self._shelf.may_finish_in_c(self._startup_modules)
+        return not self._is_last_at_exit or self._shelf.may_finish_in_c(self._startup_modules)
 
     def _report(self, code: int | None) -> bytes:
         compiled = (
@@ -94,6 +121,23 @@ class Worker:
             (learnt, patterns, self._shelf.is_stale) if learnt or patterns or self._shelf.is_stale else None
         )
         return self._mark + messages.dumps((code, news)) + self._mark
+
+
+def _rehearse_a_hook(shelf: Shelf) -> None:
+    """What nearly every hook does, on objects of our own."""
+    io, json, re = sys.modules["_io"], shelf.peek("json"), shelf.peek("re")
+    with io.TextIOWrapper(io.BufferedReader(io.BytesIO(_SAMPLE)), "utf-8") as stream:
+        text = stream.read()
+    if json:
+        json.dumps(json.loads(text))
+    for pattern in list(re._cache.values()) if re else ():
+        pattern.search(pattern.pattern[:0])
+    exec(_SAMPLE_SCRIPT, {})
+
+
+def _is_only_ours() -> bool:
+    """Whether nothing else is due before the interpreter is taken apart."""
+    return atexit._ncallbacks() == 1 and "threading" not in sys.modules
 
 
 def _flushes() -> bool:

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 
 from hookd_daemon.launch import Launch
 from hookd_protocol.disk.settings import stamp
@@ -19,6 +20,9 @@ class Evidence:
                 self._absent.add(path)
             else:
                 self._stamps.setdefault(path, found)
+
+    def watch_at_and_above(self, folder: str, *names: str) -> None:
+        self.watch(*(str(above / name) for above in (Path(folder), *Path(folder).parents) for name in names))
 
     def watch_folder(self, path: str) -> None:
         """Only that it is the same folder. What is in it may change."""

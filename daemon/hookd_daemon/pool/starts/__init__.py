@@ -22,7 +22,7 @@ def choose(hook: Hook, launch: Launch, workshop: Workshop, evidence: Evidence) -
     try:
         program = program_of(invocation, evidence)
         if program.language == "node":
-            return Node(launch, workshop, program)
+            return Node(launch, workshop, program, evidence)
         return Python(launch, workshop, program, evidence)
     except Unfit as why:
         return Direct(launch, workshop, invocation, str(why))

@@ -33,9 +33,15 @@ class Interpreter(NamedTuple):
         return self.launch._replace(argv=(*self.launch.argv, os.path.join(_GUEST, "boot.py"), role))
 
 
-def check(program: Program) -> None:
-    if found := [name for name in _PER_PROCESS if program.invocation.launch.env.get(name)]:
+def check(program: Program, evidence: Evidence) -> None:
+    """What can be told without starting it."""
+    launch = program.invocation.launch
+    if found := [name for name in _PER_PROCESS if launch.env.get(name)]:
         raise Unfit(f"{found[0]} is set")
+    for folder in filter(None, launch.env.get("PYTHONPATH", "").split(os.pathsep)):
+        evidence.watch(path := os.path.join(launch.cwd, folder, "sitecustomize.py"))
+        if os.path.exists(path):
+            raise Unfit(f"{path} runs in each of its processes")
     ignores_observer = any(set(option) & set("EIS") for option in program.options if option[1:2] != "W")
     if program.is_wrapped and (ignores_observer or "PYTHONPATH" in program.invocation.assigned):
         raise Unfit("there is no way to see which Python its wrapper picks")

@@ -5,6 +5,7 @@ import os
 
 from hookd_daemon import guest
 from hookd_daemon.launch import Launch
+from hookd_daemon.pool.evidence import Evidence
 from hookd_daemon.pool.process import Process
 from hookd_daemon.pool.starts.base import Starter, Unfit, Workshop
 from hookd_daemon.pool.starts.recognise import Program
@@ -14,10 +15,15 @@ _GATE = os.path.join(os.path.dirname(guest.__file__), "gate.cjs")
 
 
 class Node(Starter):
-    def __init__(self, launch: Launch, workshop: Workshop, program: Program) -> None:
+    def __init__(self, launch: Launch, workshop: Workshop, program: Program, evidence: Evidence) -> None:
         super().__init__(launch, workshop)
         if "NODE_OPTIONS" in program.invocation.assigned:
             raise Unfit("its command sets Node's options")
+        # Before the gate, Node has followed the script's links, and noted whether it is an ES module.
+        cwd = program.invocation.launch.cwd
+        evidence.watch(script := os.path.join(cwd, program.arguments[0]))
+        for folder in (cwd, os.path.dirname(os.path.realpath(script))):
+            evidence.watch_at_and_above(folder, "package.json")
         own = launch.env.get("NODE_OPTIONS")
         cache = addresses.cache_folder() / "node"
         variables = {

@@ -50,7 +50,7 @@ class Python(Starter):
         self._lists_subclasses = False
         self._has_news = self._is_trying = False
         self._calls_until_trial, self._trials = 0, 0
-        interpreter.check(program)
+        interpreter.check(program, evidence)
         if program.arguments[0] != "-m":
             script = os.path.join(program.invocation.launch.cwd, program.arguments[0])
             evidence.watch(script)

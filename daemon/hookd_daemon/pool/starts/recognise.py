@@ -141,13 +141,13 @@ def _interpreter(
     if _is_uv(path) and words[:1] == ["run"]:
         if "UV_ENV_FILE" in launch.env:
             raise Unfit("uv reads UV_ENV_FILE for each run")
-        evidence.watch(*_at_and_above(launch.cwd, _UV_FILES))
+        evidence.watch_at_and_above(launch.cwd, *_UV_FILES)
         options = ["run", *_leading(_UV_OPTION, words[1:])]
         return "python", options + _leading(_PYTHON, words[len(options) :][:1]), True
     if _is_pyenv_shim(path):
         scripts = [os.path.dirname(os.path.join(launch.cwd, word)) for word in words if "/" in word]
         for folder in (launch.cwd, *scripts[:1]):
-            evidence.watch(*_at_and_above(os.path.normpath(folder), (".python-version",)))
+            evidence.watch_at_and_above(os.path.normpath(folder), ".python-version")
         evidence.watch(os.path.join(os.path.dirname(os.path.dirname(path)), "version"))
         return "python", _python_options(words), True
     name = os.path.basename(os.path.realpath(path))
@@ -180,8 +180,3 @@ def _is_uv(path: str) -> bool:
 def _is_pyenv_shim(path: str) -> bool:
     folder, name = os.path.split(path)
     return bool(_PYTHON.fullmatch(name)) and folder.endswith("pyenv/shims")
-
-
-def _at_and_above(folder: str, names: tuple[str, ...]) -> list[str]:
-    above = [] if os.path.dirname(folder) == folder else _at_and_above(os.path.dirname(folder), names)
-    return [os.path.join(folder, name) for name in names] + above

@@ -73,7 +73,7 @@ class KeptProcess:
 
     def is_alive(self) -> bool:
         self._take_what_is_ready()
-        return self.code is None and not self._error
+        return self.code is None and not self._error and bool(self._open)  # its pipes tell before its keeper
 
     def is_silent(self) -> bool:
         return not self._stdout.strip()

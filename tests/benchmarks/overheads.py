@@ -1,0 +1,121 @@
+"""`python -m tests.benchmarks.overheads`: what hookd itself costs."""
+
+import socket
+import statistics
+import sys
+import time
+
+import psutil
+
+from hookd_client import BeforeAgentStart
+from tests.agents.isolation import open_model
+from tests.agents.pi.driver import Pi
+from tests.benchmarks.common import bench_project, interleaved
+from tests.client.acp.conftest import Stage
+from tests.support.model import call
+from tests.support.project import bash
+from tests.support.waiting import until
+
+ECHO = """
+import trio
+async def main():
+    stream = trio.SocketStream(trio.socket.socket(fileno=0))
+    async for data in stream:
+        await stream.send_all(data)
+trio.run(main)
+"""
+HANGS = {"run": "touch started; exec sleep 60", "timeout": 60}
+
+
+def no_match(project):
+    project.configure({"run": "python3 guard.py", "tools": "Write"})
+    ours, theirs = socket.socketpair()
+    project.spawn([sys.executable, "-c", ECHO], stdin=theirs.fileno())
+    event = bash("ls")
+    ms = interleaved(
+        100, 0.1, hookd=lambda: project.send(event), echo=lambda: ours.send(b"x") and ours.recv(1)
+    )
+    return f"{ms['hookd']:.2f} ms, {ms['hookd'] / ms['echo']:.1f}x a bare trio echo ({ms['echo']:.2f} ms)"
+
+
+def idle(project):
+    project.configure("python3 guard.py")
+    project.send(BeforeAgentStart(session="s"))
+    interleaved(10, 0.1, call=lambda: project.send(bash("ls")))
+    daemon = psutil.Process(project.status()["pid"])
+    time.sleep(2)
+    everything = [daemon, *daemon.children(recursive=True)]
+
+    def wakes():
+        return sum(sum(process.num_ctx_switches()) for process in everything)
+
+    before = wakes()
+    time.sleep(10)
+    return f"{daemon.memory_info().rss / 1e6:.0f} MB resident; it and its pool woke {wakes() - before} times in 10 s"
+
+
+def back_to_back(project):
+    """Nothing comes between hookd's calls, so the pool gets no time to refill."""
+    ratios = []
+    for run in ("python3 guard.py", "nah _claude-hook", "node guard.js", "bash guard.sh"):
+        project.configure({"run": run, "agents": "pi"}, {"run": run, "start": "cold", "agents": "codex"})
+        seconds = {"pi": 0, "codex": 0}
+        for agent in [*seconds] * 4:
+            time.sleep(0.5)
+            event, started = bash("ls", agent=agent), time.perf_counter()
+            for _ in range(25):
+                project.send(event)
+            seconds[agent] += time.perf_counter() - started
+        ratios.append(f"{run} {seconds['codex'] / seconds['pi']:.1f}x")
+    return f"{', '.join(ratios)} against start = cold"
+
+
+def acp_chunk(project):
+    stage = Stage(project)
+    stage.open()
+    ms = interleaved(1000, 0.002, chunk=lambda: stage.say("x" * 40))["chunk"]
+    return f"{ms:.2f} ms from agent to editor, the test's own relay included"
+
+
+def acp_cancel(project):
+    project.configure(HANGS | {"on": "input"})
+    stage = Stage(project)
+    stage.open()
+
+    def cancel():
+        stage.editor.send(method="session/cancel", params={"sessionId": "s"})
+        assert stage.stop_reason() == "cancelled"
+
+    return time_to_abort(project, stage.prompt, cancel)
+
+
+def pi_abort(project):
+    project.configure(HANGS)
+    with open_model(project) as model:
+        rpc = Pi(project, model).rpc()
+
+        def start():
+            model.steps[:] = [call("bash", command="ls")]
+            rpc.start("go")
+
+        return time_to_abort(project, start, lambda: (rpc.command("abort"), rpc.settle()))
+
+
+def time_to_abort(project, start, abort):
+    times = []
+    for _ in range(10):
+        start()
+        until((project.root / "started").exists)
+        (project.root / "started").unlink()
+        times.append(interleaved(1, 0.1, abort=abort)["abort"])
+    return f"{statistics.median(times):.1f} ms, at most {max(times):.1f} ms, while a hook hangs"
+
+
+def main():
+    for measure in (no_match, idle, back_to_back, acp_chunk, acp_cancel, pi_abort):
+        with bench_project() as project:
+            print(f"{measure.__name__}: {measure(project)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

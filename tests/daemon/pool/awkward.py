@@ -1,0 +1,300 @@
+"""Hooks that might be able to tell that they started warm."""
+
+from typing import NamedTuple
+
+
+class Case(NamedTuple):
+    hook: str
+    files: dict | None = None
+    run: str = "{python} hook.py"
+    then: dict | None = None  # files that change once it is warm; None deletes one
+    cold: str = ""  # what status must say, if it cannot start warm
+    late: str = ""  # the module that must not be loaded ahead
+
+
+def note(text):
+    return f"with open('effects', 'a') as file: file.write({text})\n"
+
+
+def importing(module, shown="lib.X", files=None, **more):
+    return Case(f"import lib; print({shown})", {"lib.py": module} | (files or {}), **more)
+
+
+SELF = """
+import os, sys
+print(sys.argv, getattr(sys, "orig_argv", None), sys.path, sys.flags, sys.executable, sys.prefix)
+print(sorted(os.environ.items()), os.getcwd(), os.umask(0), sys.warnoptions, sys.dont_write_bytecode)
+print(__name__, __file__, __package__, __spec__ and __spec__.name, __doc__, sorted(globals()))
+print(type(__builtins__), type(__loader__), sys.modules["__main__"].__dict__ is globals())
+"""
+
+PYTHON = {
+    # What it is given
+    "itself": Case(SELF),
+    "arguments and quotes": Case(
+        SELF, run="""A="b c" {python} -u "$CLAUDE_PROJECT_DIR"/hook.py 'x y' "" ~/z"""
+    ),
+    "options": Case(SELF, run="{python} -BO -W error -X utf8 ./hook.py"),
+    "isolated": Case(SELF, run="{python} -I hook.py"),
+    "no site": Case(SELF, run="{python} -S hook.py"),
+    "exec and cd": Case(SELF, {"sub/.keep": ""}, run="cd sub && exec {python} ../hook.py"),
+    "env": Case(SELF, run="env A=1 {python} hook.py"),
+    "C locale": Case(SELF + "print(sys.stdout.encoding, sys.stdin.errors)", run="LANG=C {python} hook.py"),
+    "module": Case(SELF, run="{python} -m hook a"),
+    "package": Case("", {"pkg/__init__.py": "X = 1", "pkg/__main__.py": SELF}, run="{python} -m pkg"),
+    "module on PYTHONPATH": Case("", {"src/inner.py": SELF}, run="PYTHONPATH=src {python} -m inner"),
+    "shebang": Case("#!{python}\n" + SELF, run="./hook.py a"),
+    "shebang through env": Case("#!/usr/bin/env -S {python} -u\n" + SELF, run="$CLAUDE_PROJECT_DIR/hook.py"),
+    "modules": Case("import sys; print(sorted(sys.modules)); import json, re; print(sorted(sys.modules))"),
+    "streams": Case(
+        """
+        import os, stat, sys
+        for s in sys.stdin, sys.stdout, sys.stderr:
+            print(s, s.line_buffering, s.write_through, s.isatty(), s.seekable(), os.get_blocking(s.fileno()))
+        print(sorted(os.listdir("/dev/fd")), os.read(0, 3), sys.stdin.buffer.read(2), sys.stdin.read())
+        """
+    ),
+    "stdin by name": Case("print(open('/dev/stdin').read())"),
+    "stdin in a child": Case("import subprocess; subprocess.run(['cat']); subprocess.run(['env'])"),
+    "signals": Case(
+        """
+        import os, signal
+        print([signal.getsignal(n) for n in range(1, 32)], signal.pthread_sigmask(0, []))
+        print(signal.set_wakeup_fd(-1), os.getsid(0) == os.getpgid(0) == os.getpid())
+        """
+    ),
+    "threads": Case(
+        """
+        import threading
+        print(threading.current_thread().name, threading.main_thread().ident == threading.get_ident())
+        print(threading.main_thread().native_id == threading.get_native_id(), threading.active_count())
+        """
+    ),
+    "recursion": Case(
+        """
+        def depth(n):
+            try: return depth(n + 1)
+            except RecursionError: return n
+        print(depth(0))
+        """
+    ),
+    "randomness": Case(
+        """
+        import os, random, tempfile, uuid
+        for value in random.random(), uuid.uuid4(), tempfile.mktemp(), os.getpid():
+            seen = open("seen", "a+"); seen.seek(0)
+            print(f"{value}\\n" in seen.readlines()); print(value, file=seen); seen.close()
+        """
+    ),
+    "latin-1 source": Case("# coding: latin-1\nprint(ascii('é'))"),
+    "its own source": Case("import inspect\ndef f(): pass\nprint(inspect.getsource(f))"),
+    "pickling": Case("import pickle\nclass A: pass\nprint(type(pickle.loads(pickle.dumps(A()))))"),
+    # How it ends
+    "exit 2": Case("import sys; print('no', file=sys.stderr); sys.exit(2)"),
+    "exit with text": Case("import sys; sys.exit('no')"),
+    "exit with an odd value": Case("raise SystemExit([1])"),
+    "exit 258": Case("exit(258)"),
+    "exit -1": Case("quit(-1)"),
+    "exit True": Case("import sys; sys.exit(True)"),
+    "hard exit": Case("import os; print('lost'); os._exit(3)"),
+    "signal": Case("import os; print('lost'); os.kill(os.getpid(), 15)"),
+    "exec": Case("import os; os.execvp('sh', ['sh', '-c', 'cat; exit 4'])"),
+    "traceback": Case("import json\ndef f(): json.loads('{')\nprint('first'); f()"),
+    "traceback in a module": Case("1 / 0", run="{python} -m hook"),
+    "chained traceback": Case("try: import nothing\nexcept ImportError as e: raise ValueError('x') from e"),
+    "caught traceback": Case("import traceback\ntry: 1 / 0\nexcept Exception: traceback.print_exc()"),
+    "interrupt": Case("import atexit; atexit.register(print, 'bye'); raise KeyboardInterrupt"),
+    "excepthook": Case("import sys; sys.excepthook = lambda *a: print(a[1], a[2].tb_lineno); 1 / 0"),
+    "syntax error": Case("def f(:", cold="SyntaxError"),
+    "syntax warning": Case("print(1 is 1)", cold="SyntaxWarning"),
+    "warning": Case("import warnings; warnings.warn('old', DeprecationWarning)"),
+    "regular expression warning": Case("import re; re.compile('[[a]]')"),
+    "atexit": Case("import atexit, sys; atexit.register(print, 1); atexit.register(print, 2); sys.exit(3)"),
+    "atexit fails": Case("import atexit; atexit.register(int, 'x')"),
+    "unflushed file": Case("import sys; file = open('effects', 'a'); file.write('late'); sys.exit(0)"),
+    "unflushed file in a frame": Case("def f(): g = open('effects', 'a'); g.write('late'); exit()\nf()"),
+    "finalizer": Case("class A:\n  def __del__(self): print('gone')\na = A()"),
+    "weak finalizer": Case("import weakref\nclass A: pass\na = A(); weakref.finalize(a, print, 'gone')"),
+    "generator": Case("def g():\n  try: yield\n  finally: print('closed')\nx = g(); next(x)"),
+    "thread at exit": Case("import threading; threading.Timer(0.05, print, ['late']).start(); exit(2)"),
+    "logging": Case("import logging; logging.basicConfig(filename='effects'); logging.error('x')"),
+    "sqlite": Case("import sqlite3; print(sqlite3.connect(':memory:').execute('select 1').fetchall())"),
+    "replaced stdout": Case("import io, sys; sys.stdout = io.TextIOWrapper(sys.stdout.buffer); print('x')"),
+    "closed streams": Case("import os, sys; print('x'); sys.stdout.close(); os.close(2); sys.exit(5)"),
+    "redirected stderr": Case("import os; os.dup2(os.open('effects', os.O_CREAT | os.O_WRONLY), 2)"),
+    "fork": Case("import os, sys\nif not os.fork(): sys.exit(7)\nprint(os.wait()[1]); sys.exit(2)"),
+    "multiprocessing": Case(
+        """
+        import multiprocessing
+        if __name__ == "__main__":
+            with multiprocessing.get_context("spawn").Pool(1) as pool: print(pool.map(abs, [-1]))
+        """
+    ),
+    "asyncio": Case("import asyncio; print(asyncio.run(asyncio.sleep(0, 'x')))"),
+    "much output": Case("import sys; print('x' * 300000); print('y' * 300000, file=sys.stderr)"),
+    "its stack": Case("import traceback; traceback.print_stack()", cold="print_stack"),
+    "a pipeline": Case("print(1)", run="{python} hook.py | cat", cold="does more"),
+    "a string": Case("", run="{python} -c 'print(1)'", cold="-c"),
+    "sitecustomize": Case(
+        "",
+        {"site/sitecustomize.py": note("'x'")},
+        run="PYTHONPATH=site {python} hook.py",
+        cold="sitecustomize",
+    ),
+    # What its modules do as they are imported
+    "prints": importing("print('hello'); X = 1", late="lib"),
+    "writes": importing(note("'x'") + "X = 1", late="lib"),
+    "makes a folder": importing("import os; os.mkdir('made'); X = os.rmdir('made')", late="lib"),
+    "runs a program": importing("import os; X = os.system('echo x >> effects')", late="lib"),
+    "swallows a refusal": importing(
+        "try: open('effects', 'a').write('x')\nexcept BaseException: pass\nX = 1"
+    ),
+    "reads stdin": importing("import sys; X = sys.stdin.read()", late="lib"),
+    "reads the clock": Case(
+        "import time; t = time.time(); import lib; print(lib.X >= t)",
+        {"lib.py": "import time; X = time.time()"},
+    ),
+    "reads the date": Case(
+        "from datetime import datetime; t = datetime.now(); import lib; print(lib.X >= t)",
+        {"lib.py": "import datetime; X = datetime.datetime.now()"},
+    ),
+    "reads its pid": importing("import os; X = os.getpid()", "lib.X == lib.os.getpid()", late="lib"),
+    "reads argv": importing("import sys; X = sys.argv[:]"),
+    "registers at exit": importing("import atexit; X = atexit.register(print, 'bye')", late="lib"),
+    "starts a thread": importing("import threading; X = threading.Timer(0.05, print).start()", late="lib"),
+    "handles a signal": importing("import signal; X = signal.signal(10, signal.SIG_IGN)", late="lib"),
+    "sets a variable": importing("import os; X = os.environ.get('A'); os.environ['A'] = '1'", late="lib"),
+    "changes folder": importing("import os; X = os.chdir('/')", "lib.os.getcwd()", late="lib"),
+    "warns": importing("import warnings; X = warnings.warn('old')", late="lib"),
+    "raises": importing("raise ValueError('x')"),
+    "exits": importing("raise SystemExit(2)"),
+    "keeps state": importing("X = []", "lib.X.append(1), lib.X"),
+    "has a finalizer": importing("class A:\n  def __del__(self): print('gone')\nX = 1; a = A()"),
+    "holds a generator": importing(
+        "def g():\n  try: yield\n  finally: print('closed')\ny = g(); X = next(y)"
+    ),
+    "keeps stdout": Case(
+        "import io, sys; sys.stdout = io.StringIO(); import lib; print(lib.X is sys.stdout, file=sys.stderr)",
+        {"lib.py": "import sys; X = sys.stdout"},
+    ),
+    "is told through a variable": Case(
+        "import os; os.environ['A'] = open('a').read(); import lib; print(lib.X)",
+        {"lib.py": "import os; X = os.getenv('A')", "a": "1"},
+        then={"a": "2"},
+    ),
+    "is told through a module": Case(
+        "import settings; settings.V.append(open('a').read()); import lib; print(lib.X)",
+        {"settings.py": "V = []", "lib.py": "import settings; X = list(settings.V)", "a": "1"},
+        then={"a": "2"},
+    ),
+    "is patched first": Case(
+        "import json; json.dumps = repr; import lib; print(lib.X)",
+        {"lib.py": "import json; X = json.dumps('a')"},
+    ),
+    "fills a registry": Case(
+        "import rules\nif open('a').read() == '1': import plugin\nprint(rules.ALL)",
+        {"rules.py": "ALL = []", "plugin.py": "import rules; rules.ALL.append(1)", "a": "1"},
+        then={"a": "2"},
+    ),
+    "subclasses": Case(
+        "import base\nif open('a').read() == '1': import plugin\nprint(base.Rule.__subclasses__())",
+        {"base.py": "class Rule: pass", "plugin.py": "import base\nclass Mine(base.Rule): pass", "a": "1"},
+        then={"a": "2"},
+    ),
+    "a submodule comes and goes": Case(
+        "import pkg\nif open('a').read() == '1': import pkg.sub\nprint(hasattr(pkg, 'sub'))",
+        {"pkg/__init__.py": "", "pkg/sub.py": "", "a": "1"},
+        then={"a": "2"},
+    ),
+    "a circle": importing("import other; X = other.Y", files={"other.py": "import lib; Y = 1"}),
+    "a path of its own": Case(
+        "import sys; sys.path.insert(0, open('a').read()); import lib; print(lib.X)",
+        {"1/lib.py": "X = 1", "2/lib.py": "X = 2", "a": "1"},
+        then={"a": "2"},
+    ),
+    "reloads": Case("import importlib, lib; lib.X = 5; print(importlib.reload(lib).X)", {"lib.py": "X = 1"}),
+    # Edits
+    "the script": Case("print(1)", then={"hook.py": "print(2)"}),
+    "the script is deleted": Case("print(1)", then={"hook.py": None}),
+    "the module that is run": Case("print(1)", run="{python} -m hook", then={"hook.py": "print(22)"}),
+    "a module": importing("X = 1", then={"lib.py": "X = 22"}),
+    "a module is deleted": importing("X = 1", then={"lib.py": None}),
+    "a module's module": importing(
+        "from deep import X", files={"deep.py": "X = 1"}, then={"deep.py": "X = 22"}
+    ),
+    "a module becomes a package": importing("X = 1", then={"lib/__init__.py": "X = 2"}),
+    "a module hides the standard one": Case(
+        "import json; print(callable(json.dumps))", then={"json.py": "dumps = 1"}
+    ),
+    "an optional module appears": importing(
+        "try: from extra import X\nexcept ImportError: X = 0", then={"extra.py": "X = 1"}
+    ),
+    "a rules file": importing(
+        "with open('rules') as f: X = f.read()", files={"rules": "a"}, then={"rules": "b"}
+    ),
+    "a rules file appears": importing(
+        "import pathlib; X = pathlib.Path('rules').exists()", then={"rules": ""}
+    ),
+    "a folder of rules": importing(
+        "import glob; X = sorted(glob.glob('rules/*'))", files={"rules/a": ""}, then={"rules/b": ""}
+    ),
+    "a file's size": importing("import os; X = os.path.getsize('a')", files={"a": "1"}, then={"a": "22"}),
+}
+
+NODE_SELF = """
+console.log(process.argv, process.argv0, process.execArgv, process.env, process.cwd(), process.umask());
+console.log(Object.keys(globalThis), process.uptime() < 5, process.eventNames());
+"""
+REQUIRE = "console.log(require.main === module, module.id, module.children, Object.keys(require.cache));"
+READ = "console.log(require('fs').readFileSync(0, 'utf8'))"
+
+
+def node(hook, files=None, run="node hook.js", **more):
+    return Case(hook, files, run, **more)
+
+
+NODE = {
+    "itself": node(
+        NODE_SELF + REQUIRE, run="""A="b c" node --no-warnings "$CLAUDE_PROJECT_DIR/hook.js" 'x y'"""
+    ),
+    "shebang": node("#!/usr/bin/env node\n" + NODE_SELF + REQUIRE, run="./hook.js"),
+    "ES module": node("", {"a.mjs": NODE_SELF + "await 1; console.log(import.meta.url)"}, run="node a.mjs"),
+    "ES package": node(
+        "import fs from 'fs'; console.log(fs.readFileSync(0))", {"package.json": '{"type":"module"}'}
+    ),
+    "reads at once": node(READ),
+    "reads by name": node("console.log(require('fs').readFileSync('/dev/stdin', 'utf8'))"),
+    "reads a stream": node(
+        "process.stdin.on('data', (d) => console.log(d)).on('end', () => process.exit(2))"
+    ),
+    "a child": node(
+        "require('child_process').execSync('cat; node -p process.env.NODE_OPTIONS', {stdio: [0, 1, 2]})"
+    ),
+    "a worker": node("new (require('worker_threads').Worker)('console.log(1)', {eval: true})"),
+    "throws": node("function f() { throw new Error('x') }\nf()"),
+    "rejects": node("Promise.reject(new Error('x'))"),
+    "syntax error": node("function ("),
+    "work at exit": node(
+        "process.on('exit', (c) => require('fs').appendFileSync('effects', `${c}`)); process.exitCode = 3"
+    ),
+    "order": node(
+        "setImmediate(console.log, 1); process.nextTick(console.log, 2); queueMicrotask(() => console.log(3))"
+    ),
+    "the script": node("console.log(1)", then={"hook.js": "console.log(2)"}),
+    "the script is deleted": node("console.log(1)", then={"hook.js": None}),
+    "a module": node(
+        "console.log(require('./a'))", {"a.js": "exports.x = 1"}, then={"a.js": "exports.x = 2"}
+    ),
+    "its package": node(
+        "console.log(typeof require)", {"package.json": "{}"}, then={"package.json": '{"type":"module"}'}
+    ),
+    "a preload": node("", {"a.js": "console.log(1)"}, run="node -r ./a.js hook.js", cold="-r"),
+}
+
+SHOW = 'echo "$0" "$@"; cat; env | sort; exit 2'
+OTHER = {
+    "a shell script": Case("", {"a.sh": SHOW}, run="A=1 bash a.sh 'x y'", cold="neither"),
+    "a shebang": Case("", {"a.sh": f"#!/bin/sh\n{SHOW}"}, run="./a.sh", cold="neither"),
+    "no shebang": Case("", {"a.sh": SHOW}, run="./a.sh", cold="neither"),
+    "a builtin": Case("", run="echo -e 'a\\tb' --help", cold="neither"),
+}

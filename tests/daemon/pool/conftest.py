@@ -1,0 +1,71 @@
+import subprocess
+from contextlib import asynccontextmanager, closing
+from functools import partial
+
+import pytest
+import trio
+
+from hookd_daemon.launch import Inheritance, launch_for
+from hookd_daemon.pool import open_pool
+from hookd_daemon.scratch import Folder
+from hookd_protocol import config, jsontext
+from hookd_protocol.dialects.base import Exit
+
+PAYLOAD = '{"tool_name":"Bash","tool_input":{"command":"café"}}\n'.encode()
+
+
+class Rig:
+    """One hook, run by a real pool and, for comparison, as an agent would run it."""
+
+    def __init__(self, project, pool, hook):
+        self.project, self.pool, self.hook = project, pool, hook
+        self.starts = []
+        pool.configure(config.Config(hooks=(hook,)))
+
+    @property
+    def note(self):
+        return self.pool.describe(self.hook)[1]
+
+    def _inherited(self):
+        return Inheritance(dict(self.project.env), 0o022)
+
+    async def pooled(self, payload=PAYLOAD):
+        async with self.pool.turn(self.hook, self._inherited()) as turn:
+            exit = await turn.call(payload)
+        self.starts.append(turn.start)
+        while self.pool._store._tasks.child_tasks:  # the work between calls
+            await trio.sleep(0.003)
+        return exit, self._effects()
+
+    def plain(self, payload=PAYLOAD):
+        argv, env, cwd, umask = launch_for(self.hook, self._inherited(), str(self.project.root))
+        done = subprocess.run(
+            argv, input=payload, env=env, cwd=cwd, umask=umask, capture_output=True, start_new_session=True
+        )
+        return Exit(done.returncode, *map(jsontext.text_of, (done.stdout, done.stderr))), self._effects()
+
+    def _effects(self):
+        """Hooks write to this file. Whatever came early, twice or not at all shows in it."""
+        path = self.project.root / "effects"
+        written = path.read_text() if path.exists() else None
+        path.unlink(missing_ok=True)
+        return written
+
+    async def compare(self, times=1, payload=PAYLOAD):
+        for _ in range(times):
+            pooled = await self.pooled(payload)  # first, so that nothing has refreshed a cache for it
+            assert pooled == self.plain(payload), (self.starts, self.note)
+        return pooled
+
+
+@asynccontextmanager
+async def _open_rig(project, run, **keys):
+    hook = config.hook_from({"run": run, "on": "tool_call", **keys})
+    with closing(Folder()) as scratch:
+        async with open_pool(project.root, scratch.new_file, is_private=False) as pool:
+            yield Rig(project, pool, hook)
+
+
+@pytest.fixture
+def open_rig(project):
+    return partial(_open_rig, project)

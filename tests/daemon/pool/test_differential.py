@@ -1,0 +1,131 @@
+"""No hook can tell that it started warm: each is run both ways, and must do exactly the same."""
+
+import os
+import shutil
+import sys
+import textwrap
+import venv
+
+import pytest
+
+from tests.agents import tools
+from tests.daemon.pool import awkward
+
+ROUNDS = 4  # cold, forked, forked with its modules, and once more
+
+
+def put(project, files, python=""):
+    for name, text in files.items():
+        if text is None:
+            (project.root / name).unlink()
+        else:
+            project.write(name, textwrap.dedent(text).replace("{python}", python), executable=True)
+
+
+async def check(project, open_rig, case, script, python=""):
+    put(project, {script: case.hook} | (case.files or {}), python)
+    async with open_rig(case.run.replace("{python}", python)) as rig:
+        before = await rig.compare(ROUNDS)
+        assert rig.starts[1:] == ["cold" if case.cold else "auto"] * (ROUNDS - 1), rig.note
+        assert case.cold in rig.note
+        assert not case.late or f"in the call: {case.late} (" in rig.note
+        if case.then:
+            put(project, case.then)
+            assert await rig.compare() != before
+            await rig.compare(2)
+
+
+@pytest.mark.parametrize("python", ["own", "oldest", "newest"])
+@pytest.mark.parametrize("name", awkward.PYTHON)
+async def test_python(project, open_rig, name, python):
+    program = sys._base_executable if python == "own" else tools.installed(f"{python}-python/bin/python3")
+    await check(project, open_rig, awkward.PYTHON[name], "hook.py", program)
+
+
+@pytest.mark.parametrize("node", ["the system's", "newest"])
+@pytest.mark.parametrize("name", awkward.NODE)
+async def test_node(project, open_rig, name, node):
+    newest = os.path.dirname(tools.installed("node/bin/node"))
+    folders = [project.env["PATH"], newest]
+    project.env["PATH"] = os.pathsep.join(folders[::-1] if node == "newest" else folders)
+    await check(project, open_rig, awkward.NODE[name], "hook.js")
+
+
+@pytest.mark.parametrize("name", awkward.OTHER)
+async def test_other_programs(project, open_rig, name):
+    await check(project, open_rig, awkward.OTHER[name], "unused")
+
+
+async def test_modules_that_only_read_are_loaded_ahead(project, open_rig):
+    module = "import os\nwith open('rules') as file: X = file.read(), os.getenv('HOME'), os.path.exists('a')"
+    spy = "import sys; sys.addaudithook(lambda e, a: e == 'open' and a[0] == 'rules' and print('read'))"
+    put(project, {"hook.py": f"{spy}\nimport lib; print(lib.X[0])", "lib.py": module, "rules": "a"})
+    async with open_rig("python3 hook.py") as rig:
+        printed = [(await rig.pooled())[0].stdout for _ in range(ROUNDS)]
+    assert (printed[0], printed[-1]) == ("read\na\n", "a\n")
+
+
+async def test_a_change_of_environment_shows_at_once(project, open_rig):
+    put(project, {"hook.py": "import lib; print(lib.X)", "lib.py": "import os; X = os.getenv('X')"})
+    async with open_rig("python3 hook.py") as rig:
+        for value in "121":
+            project.env["X"] = value
+            assert (await rig.compare(3))[0].stdout == f"{value}\n"
+
+
+async def test_a_virtual_environment_and_what_is_installed_into_it(project, open_rig):
+    venv.create(project.root / "env", symlinks=True)
+    (packages,) = project.root.glob("env/lib/*/site-packages")
+    hook = awkward.SELF + "import importlib.util; print(bool(importlib.util.find_spec('new')))"
+    put(project, {"env/bin/tool": f"#!{project.root}/env/bin/python\n{hook}"})
+    project.env["PATH"] = f"{project.root}/env/bin:/bin"
+    async with open_rig("tool check") as rig:
+        await rig.compare(ROUNDS)
+        (packages / "new.py").touch()
+        (packages / "a.pth").write_text("import atexit; atexit.register(print, 'bye')")
+        assert (await rig.compare(ROUNDS))[0].stdout.splitlines()[4:6] == ["True", "bye"]
+        assert rig.starts[-1] == "auto"
+
+
+async def test_another_interpreter_comes_first_on_the_path(project, open_rig):
+    put(project, {"hook.py": "import sys; print(sys.version)", "bin/.keep": ""})
+    project.env["PATH"] = f"{project.root}/bin:{project.env['PATH']}"
+    async with open_rig("python3 hook.py") as rig:
+        before = await rig.compare(ROUNDS)
+        (project.root / "bin/python3").symlink_to(tools.installed("oldest-python/bin/python3"))
+        assert await rig.compare() != before
+
+
+@pytest.mark.parametrize("run", ["uv run hook.py a", "uv run --script hook.py", "./hook.py"])
+async def test_uv(project, open_rig, run):
+    header = "#!/usr/bin/env -S uv run --script\n# /// script\n# dependencies = []\n# ///\n"
+    put(project, {"hook.py": header + awkward.SELF.replace("os.environ.items()", "os.environ")})
+    project.env |= {"UV_OFFLINE": "1", "UV_PYTHON": sys._base_executable}
+    async with open_rig(run) as rig:
+        rig.plain()  # it makes the script's environment
+        await rig.compare(ROUNDS)
+        assert rig.starts[-1] == "auto", rig.note
+
+
+async def test_a_pyenv_shim_follows_the_version_file(project, open_rig):
+    shim = '#!/bin/sh\nexport PICKED=1; exec "$(cat .python-version)" "$@"'
+    put(project, {"hook.py": awkward.SELF, ".pyenv/shims/python3": shim, ".python-version": sys.executable})
+    project.env["PATH"] = f"{project.root}/.pyenv/shims:/bin"
+    async with open_rig("python3 hook.py") as rig:
+        before = await rig.compare(ROUNDS)
+        assert rig.starts[-1] == "auto", rig.note
+        put(project, {".python-version": tools.installed("oldest-python/bin/python3")})
+        assert await rig.compare() != before
+
+
+@pytest.mark.parametrize("name", ["nah", "cc-safety-net"])
+async def test_third_party_guards(project, open_rig, name):
+    project.env["PATH"] += f":{tools.NODE}"
+    run = [shutil.which("nah", path=project.env["PATH"]), "_claude-hook"]
+    async with open_rig(run if name == "nah" else tools.cc_safety_net()) as rig:
+        for command, is_stopped in [("git status", False), ("git reset --hard", True)] * 3:
+            fields = f'"cwd":"{project.root}","tool_name":"Bash","tool_input":{{"command":"{command}"}}'
+            payload = f'{{"hook_event_name":"PreToolUse","session_id":"s",{fields}}}'
+            exit, _ = await rig.compare(payload=payload.encode())
+            assert ('"deny"' in exit.stdout or '"ask"' in exit.stdout) == is_stopped
+        assert rig.starts[-1] == "auto", rig.note
