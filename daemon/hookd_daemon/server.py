@@ -1,5 +1,6 @@
 """The daemon's life: listen, serve, and leave when idle or told to."""
 
+import gc
 import math
 import os
 import signal
@@ -127,6 +128,7 @@ async def serve_socket(workspace: Path, on_ready: Callable[[Path], None]) -> Non
     except OSError as error:
         raise CannotServe(f"cannot listen on {path}: {error.strerror or error}") from None
     async with _open_server(workspace, is_private=False) as server:
+        gc.freeze()  # or each full collection would walk every module, in the middle of some call
         on_ready(path)
         await server.listen(listener)
 

@@ -22,12 +22,20 @@ class Peer:
     def __init__(self, incoming: int, outgoing: int, pid: int | None = None) -> None:
         self.pid = pid
         self._incoming, self._outgoing = incoming, outgoing
+        self._is_new = True
         self._sending = trio.StrictFIFOLock()
         for descriptor in {incoming, outgoing}:
             os.set_blocking(descriptor, False)
 
     async def receive(self) -> bytes:
+        if self._is_new:  # hookd-hook has usually spoken by the time that it is accepted
+            self._is_new = False
+            with suppress(BlockingIOError):
+                return self._read()
         await trio.lowlevel.wait_readable(self._incoming)
+        return self._read()
+
+    def _read(self) -> bytes:
         try:
             return os.read(self._incoming, 1 << 16)
         except ConnectionError:

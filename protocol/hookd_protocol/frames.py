@@ -1,8 +1,11 @@
 """What client and daemon say to each other: a 4-byte big-endian length, then one tagged JSON object."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from typing import Annotated, Any, Generic, TypeVar
 
+import msgspec
 from msgspec import Meta, Struct
 
 from hookd_protocol import jsontext
@@ -110,7 +113,10 @@ class BadFrame(FormatError):
 
 
 def encode(frame: Frame) -> bytes:
-    body = jsontext.dump_exactly(frame)
+    try:
+        body = msgspec.json.encode(frame)
+    except UnicodeEncodeError:  # half an emoji; see `jsontext`, which is several times slower
+        body = jsontext.dump_exactly(frame)
     _check_size(len(body))
     return len(body).to_bytes(4, "big") + body
 
@@ -120,11 +126,17 @@ def _check_size(size: int) -> None:
         raise FormatError(f"a frame of {size:,} bytes is over the limit of {MAX_FRAME >> 20} MiB")
 
 
+@cache
+def _usual_decoder(kinds: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kinds)
+
+
 class Decoder(Generic[F]):
     """Bytes in, however they were split; frames out."""
 
     def __init__(self, kinds: Any) -> None:
         self._kinds: type[F] = kinds
+        self._usual = _usual_decoder(kinds)
         self._buffer = bytearray()
 
     def feed(self, data: bytes | bytearray) -> None:
@@ -141,6 +153,9 @@ class Decoder(Generic[F]):
             yield self._decode(body)
 
     def _decode(self, body: bytearray) -> F:
+        with suppress(ValueError, RecursionError):
+            frame: F = self._usual.decode(body)
+            return frame
         value = jsontext.parse(body.decode(errors="surrogateescape"))
         try:
             return jsontext.convert(value, self._kinds)

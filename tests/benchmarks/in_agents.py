@@ -22,7 +22,8 @@ HOOKS = {"Python guard": f"{shlex.quote(sys.executable)} guard.py", "nah": "nah 
 PI_SPAWN = """
 import { spawnSync } from "node:child_process";
 export default (pi) => pi.on("tool_call", (call) => {
-  const input = { hook_event_name: "PreToolUse", tool_name: "Read", tool_input: { file_path: call.input.path } };
+  const tool_input = { file_path: call.input.path };
+  const input = { hook_event_name: "PreToolUse", tool_name: "Read", tool_input };
   spawnSync("sh", ["-c", process.env.HOOK], { input: JSON.stringify(input) });
 });
 """

@@ -51,7 +51,8 @@ def idle(project):
 
     before = wakes()
     time.sleep(10)
-    return f"{daemon.memory_info().rss / 1e6:.0f} MB resident; it and its pool woke {wakes() - before} times in 10 s"
+    woken, megabytes = wakes() - before, daemon.memory_info().rss / 1e6
+    return f"{megabytes:.0f} MB resident; it and its pool woke {woken} times in 10 s"
 
 
 def back_to_back(project):
