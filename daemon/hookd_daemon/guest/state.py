@@ -43,7 +43,7 @@ def reachable(values: Iterable[object], own: set[str], seen: set[int]) -> list[o
         elif issubclass(kind, type):
             if vars(value).get("__module__") in own:
                 pending += get_referents(vars(value))
-        elif issubclass(kind, _CONTAINERS) or kind.__name__ in _OTHER_CONTAINERS or kind.__module__ in own:
+        elif _is_container(value, own):
             _attributes(value)  # from then on it refers to a dictionary, and not to each attribute
             found.append(value)
             pending += get_referents(value)
@@ -51,6 +51,13 @@ def reachable(values: Iterable[object], own: set[str], seen: set[int]) -> list[o
             found.append(attributes)
             found += [item for name, item in attributes.items() if type(item) is list and name[0] != "_"]
     return found
+
+
+def _is_container(value: Any, own: set[str]) -> bool:
+    kind = type(value)
+    if kind.__name__ == "_lru_cache_wrapper":  # what it remembers may have come from a file
+        return value.__module__ in own
+    return issubclass(kind, _CONTAINERS) or kind.__name__ in _OTHER_CONTAINERS or kind.__module__ in own
 
 
 def _attributes(value: object) -> dict[str, Any] | None:

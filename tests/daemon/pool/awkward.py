@@ -28,6 +28,8 @@ print(__name__, __file__, __package__, __spec__ and __spec__.name, __doc__, sort
 print(type(__builtins__), type(__loader__), sys.modules["__main__"].__dict__ is globals())
 """
 
+CACHED = "import functools, pathlib\n@functools.lru_cache\n"
+
 PYTHON = {
     # What it is given
     "itself": Case(SELF),
@@ -239,6 +241,11 @@ PYTHON = {
         "import glob; X = sorted(glob.glob('rules/*'))", files={"rules/a": ""}, then={"rules/b": ""}
     ),
     "a file's size": importing("import os; X = os.path.getsize('a')", files={"a": "1"}, then={"a": "22"}),
+    "a rules file behind a cache": importing(
+        "import settings; X = settings.load()",
+        files={"settings.py": CACHED + "def load(): return pathlib.Path('rules').read_text()", "rules": "a"},
+        then={"rules": "b"},
+    ),
 }
 
 NODE_SELF = """
