@@ -246,7 +246,8 @@ def _c_module(owner: object, name: str) -> str:
     lineage = (*(owner.__mro__ if issubclass(type(owner), type) else ()), *type(owner).__mro__)  # type: ignore[attr-defined]
     for kind in lineage:
         if type(vars(kind).get(name)).__name__ in _C_METHODS:
-            return str(kind.__module__)
+            # Python 3.9 has this one down as a builtin.
+            return "_contextvars" if kind.__name__ == "ContextVar" else str(kind.__module__)
     return "builtins"
 
 

@@ -28,6 +28,7 @@ _PURE_FUNCTIONS = {
 _IMPURE = {
     "builtins": {"print", "input", "breakpoint"},
     "_codecs": {"register", "register_error"},
+    "_contextvars": {"get", "set"},
     "_csv": {"register_dialect", "field_size_limit"},
     "_thread": {"start_new_thread", "start_new", "start_joinable_thread", "get_native_id", "interrupt_main"},
     "datetime": {"now", "utcnow", "today"},

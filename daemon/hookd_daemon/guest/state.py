@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 _Module, _Function = type(sys), type(lambda: None)
 _CONTAINERS = (dict, list, set, tuple, frozenset, staticmethod, classmethod, property)
-_OTHER_CONTAINERS = ("cell", "deque", "method", "partial")
+_OTHER_CONTAINERS = ("cell", "deque", "method", "partial", "SimpleNamespace")
+_SETTINGS_MODULES = ("argparse", "collections", "configparser")  # here the private parts are the data
 _STDLIB = os.path.dirname(os.__file__) + os.sep
 _IMPORT_SYSTEM = (id(sys.modules), id(vars(sys.modules["builtins"])))
 
@@ -57,7 +58,9 @@ def _is_container(value: Any, own: set[str]) -> bool:
     kind = type(value)
     if kind.__name__ == "_lru_cache_wrapper":  # what it remembers may have come from a file
         return value.__module__ in own
-    return issubclass(kind, _CONTAINERS) or kind.__name__ in _OTHER_CONTAINERS or kind.__module__ in own
+    if kind.__module__ in own or kind.__module__ in _SETTINGS_MODULES:
+        return True
+    return issubclass(kind, _CONTAINERS) or kind.__name__ in _OTHER_CONTAINERS
 
 
 def _attributes(value: object) -> dict[str, Any] | None:

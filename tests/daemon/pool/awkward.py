@@ -20,6 +20,13 @@ def importing(module, shown="lib.X", files=None, **more):
     return Case(f"import lib; print({shown})", {"lib.py": module} | (files or {}), **more)
 
 
+def told(settings, telling, reading):
+    """The hook hands the file `a` to `settings.C`, before it imports a module that looks there."""
+    hook = f"from settings import C; a = open('a').read(); {telling}; import lib; print(lib.X)"
+    files = {"settings.py": settings, "lib.py": f"from settings import C; X = {reading}", "a": "1"}
+    return Case(hook, files, then={"a": "2"})
+
+
 SELF = """
 import os, sys
 print(sys.argv, getattr(sys, "orig_argv", None), sys.path, sys.flags, sys.executable, sys.prefix)
@@ -28,6 +35,7 @@ print(__name__, __file__, __package__, __spec__ and __spec__.name, __doc__, sort
 print(type(__builtins__), type(__loader__), sys.modules["__main__"].__dict__ is globals())
 """
 
+INI = "import configparser; C = configparser.ConfigParser()"
 CACHED = "import functools, pathlib\n@functools.lru_cache\n"
 
 PYTHON = {
@@ -215,6 +223,13 @@ PYTHON = {
         then={"a": "2"},
     ),
     "reloads": Case("import importlib, lib; lib.X = 5; print(importlib.reload(lib).X)", {"lib.py": "X = 1"}),
+    "is told through a ConfigParser": told(INI, "C.read_dict({a: {}})", "C.sections()"),
+    "is told through a namespace": told(
+        "import types; C = types.SimpleNamespace(v={})", "C.v[a] = 1", "list(C.v)"
+    ),
+    "is told through a ContextVar": told(
+        "import contextvars; C = contextvars.ContextVar('c')", "C.set(a)", "C.get(0)"
+    ),
     # Edits
     "the script": Case("print(1)", then={"hook.py": "print(2)"}),
     "the script is deleted": Case("print(1)", then={"hook.py": None}),
@@ -245,6 +260,11 @@ PYTHON = {
         "import settings; X = settings.load()",
         files={"settings.py": CACHED + "def load(): return pathlib.Path('rules').read_text()", "rules": "a"},
         then={"rules": "b"},
+    ),
+    "a rules file in another module's parser": importing(
+        "from settings import C; C.read('rules'); X = C.sections()",
+        files={"settings.py": INI, "rules": "[a]"},
+        then={"rules": "[b]"},
     ),
 }
 
