@@ -74,11 +74,16 @@ def _attributes(value: object) -> dict[str, Any] | None:
 class Snapshot:
     def __init__(self, holders: list[object]) -> None:
         self._holders = holders
-        self._held = get_referents(*holders)
+        self._dicts = [holder for holder in holders if type(holder) is dict]
+        self._held = self._contents()
+
+    def _contents(self) -> object:
+        # The collector is not told of keys that are strings.
+        return get_referents(*self._holders), list(map(list, self._dicts))
 
     def holds(self) -> bool:
         try:
-            return get_referents(*self._holders) == self._held
+            return self._contents() == self._held
         except Exception:  # only objects that differ are compared, and some do not like it
             return False
 

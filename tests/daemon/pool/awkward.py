@@ -230,6 +230,7 @@ PYTHON = {
     "is told through a ContextVar": told(
         "import contextvars; C = contextvars.ContextVar('c')", "C.set(a)", "C.get(0)"
     ),
+    "is told through a key": told("C = {'usual': True}", "C.clear(); C[a] = True", "list(C)"),
     # Edits
     "the script": Case("print(1)", then={"hook.py": "print(2)"}),
     "the script is deleted": Case("print(1)", then={"hook.py": None}),
