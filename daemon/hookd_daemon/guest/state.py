@@ -44,6 +44,8 @@ def reachable(values: Iterable[object], own: set[str], seen: set[int]) -> list[o
         elif issubclass(kind, type):
             if vars(value).get("__module__") in own:
                 pending += get_referents(vars(value))
+            else:
+                found += get_referents(vars(value))
         elif _is_container(value, own):
             _attributes(value)  # from then on it refers to a dictionary, and not to each attribute
             found.append(value)

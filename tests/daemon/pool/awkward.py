@@ -231,6 +231,9 @@ PYTHON = {
         "import contextvars; C = contextvars.ContextVar('c')", "C.set(a)", "C.get(0)"
     ),
     "is told through a key": told("C = {'usual': True}", "C.clear(); C[a] = True", "list(C)"),
+    "patches a standard class": importing(
+        "import json; X = json.JSONEncoder.item_separator = ','", late="lib"
+    ),
     # Edits
     "the script": Case("print(1)", then={"hook.py": "print(2)"}),
     "the script is deleted": Case("print(1)", then={"hook.py": None}),
