@@ -226,6 +226,9 @@ class Recorder:
             return
         if event == "call" and (module := frame.f_globals.get("__name__")) in self._own:
             record, code = self._stack[-1], frame.f_code
+            # A loop over it makes no call that is seen. A parameter of that name is not in `co_names`.
+            if "stdin" in code.co_names and ("sys" in code.co_names or "sys" in record.imports):
+                self._refuse("it uses stdin")
             record.ran_in.add(module)
             record.names.update(
                 code.co_names, (text for text in code.co_consts if type(text) is str and text.isidentifier())

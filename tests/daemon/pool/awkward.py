@@ -234,6 +234,7 @@ PYTHON = {
     "patches a standard class": importing(
         "import json; X = json.JSONEncoder.item_separator = ','", late="lib"
     ),
+    "loops over stdin": importing("import sys; X = [line for line in sys.stdin]", late="lib"),
     # Edits
     "the script": Case("print(1)", then={"hook.py": "print(2)"}),
     "the script is deleted": Case("print(1)", then={"hook.py": None}),
