@@ -185,6 +185,8 @@ class Recorder:
     def _watch(self, module: object) -> None:
         namespace = getattr(module, "__dict__", {})
         is_own = namespace.get("__name__") in self._own
+        if namespace.get("__name__") == "functools" and not is_own:
+            self._see_through_partial(module)
         values = [value for name, value in namespace.items() if is_own or not name.startswith("_")]
         self._holders += [namespace, *state.reachable(values, self._own, self._seen)]
 
@@ -234,12 +236,26 @@ class Recorder:
                 code.co_names, (text for text in code.co_consts if type(text) is str and text.isidentifier())
             )
         elif event == "c_call" and not frame.f_code.co_filename.startswith(("<frozen importlib._", _GUEST)):
-            owner = function.__self__
-            if any(owner is stream for stream in _STREAMS):
-                self._refuse("it uses stdin, stdout or stderr")
-            module = _c_module(owner, function.__name__)
-            if not rules.is_pure_call(module, function.__name__):
-                self._refuse(f"it calls {module}.{function.__name__}")
+            self._check_c_call(function)
+
+    def _check_c_call(self, function: Any) -> None:
+        owner = function.__self__
+        if any(owner is stream for stream in _STREAMS):
+            self._refuse("it uses stdin, stdout or stderr")
+        module = _c_module(owner, function.__name__)
+        if not rules.is_pure_call(module, function.__name__):
+            self._refuse(f"it calls {module}.{function.__name__}")
+
+    def _see_through_partial(self, functools: Any) -> None:
+        """A call from C to C, as in `partial(print, file=stderr)`, is hidden from the profile hook."""
+        real = functools.partial
+
+        def call(partial: Any, /, *arguments: Any, **options: Any) -> Any:
+            if self._judging and type(partial.func) is type(len):
+                self._check_c_call(partial.func)
+            return real.__call__(partial, *arguments, **options)
+
+        functools.partial = type("partial", (real,), {"__call__": call})
 
 
 def _c_module(owner: object, name: str) -> str:

@@ -235,6 +235,14 @@ PYTHON = {
         "import json; X = json.JSONEncoder.item_separator = ','", late="lib"
     ),
     "loops over stdin": importing("import sys; X = [line for line in sys.stdin]", late="lib"),
+    "prints through a partial": importing(
+        "import functools; X = functools.partial(print, 'hello')()", late="lib"
+    ),
+    "reads the clock through a partial": importing(
+        "import datetime as d, functools; X = functools.partial(d.datetime.now, d.timezone.utc)()",
+        "bool(lib.X)",
+        late="lib",
+    ),
     # Edits
     "the script": Case("print(1)", then={"hook.py": "print(2)"}),
     "the script is deleted": Case("print(1)", then={"hook.py": None}),
