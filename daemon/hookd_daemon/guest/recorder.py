@@ -64,6 +64,8 @@ class Recorder:
         _wrap(builtins, "__import__", self._import)
         _wrap(_machinery, "_find_and_load", self._find_and_load)
         _wrap(_machinery, "_find_spec", self._find_spec)
+        if "importlib.util" in sys.modules:  # a .pth file imported it, so it has the real one
+            _wrap(sys.modules["importlib.util"], "_find_spec", self._find_spec)
         _wrap(_machinery, "_load_unlocked", self._load)
         _wrap(_file_machinery, "_path_stat", self._stat_module)
         for name in ("stat", "lstat", "access", "listdir", "scandir", "readlink", "getcwd"):

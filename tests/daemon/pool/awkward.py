@@ -279,6 +279,9 @@ PYTHON = {
         files={"settings.py": INI, "rules": "[a]"},
         then={"rules": "[b]"},
     ),
+    "a module that is looked for appears": importing(
+        "import importlib.util; X = bool(importlib.util.find_spec('extra'))", then={"extra.py": ""}
+    ),
 }
 
 NODE_SELF = """
