@@ -148,6 +148,10 @@ class Recorder:
             self._refuse("it is not Python source, so what it does cannot be seen")
         if not self.is_disposable:
             self._refuse("only the standard library is loaded ahead here")
+        package, _, attribute = spec.name.rpartition(".")
+        is_taken = attribute in getattr(sys.modules.get(package), "__dict__", ())
+        if is_taken and all(busy.name != package for busy in self._stack):
+            self._refuse("it replaces a name in its package")
         record, descriptors = self._stack[-1], _descriptors()
         record.is_own = True
         self._own.add(spec.name)

@@ -243,6 +243,11 @@ PYTHON = {
         "bool(lib.X)",
         late="lib",
     ),
+    "has the name of its package's function": Case(
+        "import pkg; pkg.main()",
+        {"pkg/__init__.py": "def main():\n  from pkg.main import run; run()", "pkg/main.py": "run = print"},
+        late="pkg.main",
+    ),
     # Edits
     "the script": Case("print(1)", then={"hook.py": "print(2)"}),
     "the script is deleted": Case("print(1)", then={"hook.py": None}),
