@@ -26,6 +26,7 @@ class _Entry:
         self.found = record["found"].items()
         self.facts = record["facts"].items()
         self.module: object = None
+        self.missed: set[str] = set()  # what it tried to import, and did without
         self.needs: list[_Entry] = []  # itself, and all that importing it brings in
         self.reliances: list[tuple[str, state.Reliance]] = []
         self.parent: object = None  # a package that must not have it as an attribute until it is imported
@@ -51,6 +52,7 @@ class Shelf:
     def _load(self, plan: dict[str, Any]) -> None:
         for entry in self._entries.values():
             entry.needs = self._closure(entry.name, {})
+            entry.missed = entry.record["found"].keys() - self._entries.keys() - sys.modules.keys()
         own = {name for name, entry in self._entries.items() if entry.record["is_own"]}
         usual = list(sys.path), sys.dont_write_bytecode
         sys.dont_write_bytecode = True
@@ -148,6 +150,8 @@ class Shelf:
     def _is_still_right(self, entry: _Entry, view: facts.View) -> bool:
         if not entry.is_current(view):
             self.is_stale = True
+            return False
+        if entry.missed and not sys.modules.keys().isdisjoint(entry.missed):
             return False
         # What is still on the shelf, the hook cannot have changed.
         return not entry.reliances or all(

@@ -248,6 +248,10 @@ PYTHON = {
         {"pkg/__init__.py": "def main():\n  from pkg.main import run; run()", "pkg/main.py": "run = print"},
         late="pkg.main",
     ),
+    "is given an optional module": Case(
+        "import sys, types; sys.modules['extra'] = types.SimpleNamespace(X=1); import lib; print(lib.X)",
+        {"lib.py": "try: from extra import X\nexcept ImportError: X = 0"},
+    ),
     # Edits
     "the script": Case("print(1)", then={"hook.py": "print(2)"}),
     "the script is deleted": Case("print(1)", then={"hook.py": None}),
