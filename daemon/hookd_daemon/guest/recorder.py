@@ -241,8 +241,14 @@ class Recorder:
             record.names.update(
                 code.co_names, (text for text in code.co_consts if type(text) is str and text.isidentifier())
             )
+        elif event == "call" and module == "logging":
+            self._check_logging(frame.f_code.co_name, frame.f_locals)
         elif event == "c_call" and not frame.f_code.co_filename.startswith(("<frozen importlib._", _GUEST)):
             self._check_c_call(function)
+
+    def _check_logging(self, function: str, arguments: dict[str, Any]) -> None:
+        if rules.is_logging_deed(function, arguments):
+            self._refuse("it logs, or sets up logging")
 
     def _check_c_call(self, function: Any) -> None:
         owner = function.__self__

@@ -39,6 +39,8 @@ _HARMLESS_EVENTS = (
     *("function.__new__", "sys._getframe", "sys.setprofile", "os.listdir", "os.scandir", "os.walk", "glob."),
     *("pathlib.Path.", "gc.get_referents"),
 )
+# What these do depends on how the hook has set up logging so far, or outlasts the import.
+_LOGGING_DEEDS = {"isEnabledFor", "setLevel", "addHandler", "removeHandler", "addFilter", "addLevelName"}
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
 # Through these a module sees more of the process than can be checked.
@@ -49,6 +51,10 @@ def is_pure_call(module: str, name: str) -> bool:
     if name in _IMPURE.get(module, ()):
         return False
     return module in _PURE_MODULES or name in _PURE_FUNCTIONS.get(module, ())
+
+
+def is_logging_deed(function: str, arguments: dict[str, object]) -> bool:
+    return function in _LOGGING_DEEDS and type(arguments.get("hdlr")).__name__ != "NullHandler"
 
 
 def is_harmless_event(event: str) -> bool:
@@ -69,5 +75,7 @@ def why_not_open(path: object, flags: int) -> str | None:
 def why_not_names(names: set[str], imports: set[str]) -> str | None:
     if "__main__" in imports or ("sys" in imports and "modules" in names):
         return "it looks at other modules"
+    if "logging" in imports and "propagate" in names:
+        return "it logs, or sets up logging"
     prying = names & _PRYING_NAMES - (set() if "inspect" in imports else {"stack"})
     return f"it uses {min(prying)}" if prying else None

@@ -35,6 +35,7 @@ print(__name__, __file__, __package__, __spec__ and __spec__.name, __doc__, sort
 print(type(__builtins__), type(__loader__), sys.modules["__main__"].__dict__ is globals())
 """
 
+LOGGER = "import logging; log = logging.getLogger('app.lib')\n"
 INI = "import configparser; C = configparser.ConfigParser()"
 CACHED = "import functools, pathlib\n@functools.lru_cache\n"
 
@@ -252,6 +253,17 @@ PYTHON = {
         "import sys, types; sys.modules['extra'] = types.SimpleNamespace(X=1); import lib; print(lib.X)",
         {"lib.py": "try: from extra import X\nexcept ImportError: X = 0"},
     ),
+    "logs": Case(
+        "import logging; logging.basicConfig(level=10); import lib",
+        {"lib.py": LOGGER + "log.debug('x')"},
+        late="lib",
+    ),
+    "sets a logger's level": Case(
+        LOGGER + "log.setLevel(40); import lib; print(log.level)",
+        {"lib.py": LOGGER + "log.setLevel(10)"},
+        late="lib",
+    ),
+    "names a level": importing("import logging; X = logging.addLevelName(5, 'TRACE')", late="lib"),
     # Edits
     "the script": Case("print(1)", then={"hook.py": "print(2)"}),
     "the script is deleted": Case("print(1)", then={"hook.py": None}),
