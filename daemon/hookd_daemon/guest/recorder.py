@@ -33,11 +33,13 @@ class Record:
         self.facts: dict[facts.Question, object] = {}
         self.names: set[str] = set()  # in the code that ran
         self.ran_in: set[str] = set()  # the modules which that code is from
+        self.loggers: set[str] = set()  # that it asked for
 
     def absorb(self, failed: Record) -> None:
         self.found.update(failed.found)
         self.facts.update(failed.facts)
         self.imports |= failed.imports
+        self.loggers |= failed.loggers
 
 
 class Recorder:
@@ -249,6 +251,11 @@ class Recorder:
     def _check_logging(self, function: str, arguments: dict[str, Any]) -> None:
         if rules.is_logging_deed(function, arguments):
             self._refuse("it logs, or sets up logging")
+        if function == "getLogger" and "self" in arguments:  # the manager's, which is not asked for the root
+            name = str(arguments["name"])
+            if name.partition(".")[0] in rules.STDLIB_LOGGERS:
+                self._refuse("it shares a logger with the standard library")
+            self._stack[-1].loggers.add(name)
 
     def _check_c_call(self, function: Any) -> None:
         owner = function.__self__

@@ -10,6 +10,8 @@ UNFIT_STDLIB = {
     *("readline", "rlcompleter", "curses", "tkinter", "turtle", "multiprocessing", "tracemalloc"),
 }
 
+STDLIB_LOGGERS = ("asyncio", "concurrent")
+
 _PURE_MODULES = {
     *("builtins", "_abc", "_ast", "_bisect", "_blake2", "_codecs", "_collections", "_contextvars", "_csv"),
     *("_functools", "_hashlib", "_heapq", "_json", "_md5", "_operator", "_sha1", "_sha2", "_sha256"),

@@ -30,6 +30,7 @@ class _Entry:
         self.needs: list[_Entry] = []  # itself, and all that importing it brings in
         self.reliances: list[tuple[str, state.Reliance]] = []
         self.parent: object = None  # a package that must not have it as an attribute until it is imported
+        self.loggers: list[Any] = []  # `dictConfig` would disable them, if it found them before the import
         self.is_shown = False
 
     def is_current(self, view: facts.View) -> bool:
@@ -70,6 +71,7 @@ class Shelf:
             for entry in fresh:
                 entry.module = sys.modules.get(entry.name)
                 entry.reliances = _reliances(entry.record, own) if entry.name in own else []
+                entry.loggers = [sys.modules["logging"].getLogger(name) for name in entry.record["loggers"]]
         sys.path[:], sys.dont_write_bytecode = usual
         for pattern in plan["patterns"] if "re" in sys.modules else ():
             sys.modules["re"].compile(*pattern)
@@ -97,6 +99,8 @@ class Shelf:
             ):
                 entry.parent = sys.modules[package]
                 delattr(entry.parent, attribute)
+            for logger in entry.loggers:
+                logger.manager.loggerDict.pop(logger.name, None)
         for name in self._entries:
             del sys.modules[name]
 
@@ -142,6 +146,8 @@ class Shelf:
             entry.is_shown = True
             if entry.parent is not None:
                 setattr(entry.parent, entry.name.rpartition(".")[2], entry.module)
+            for logger in entry.loggers:
+                _enlist(logger)
         modules.update({entry.name: module for entry, module in due.items()})  # type: ignore[misc]
         if "logging" in modules and self._entries.get("logging") in due:
             _restart_clock(modules["logging"])
@@ -152,6 +158,8 @@ class Shelf:
             self.is_stale = True
             return False
         if entry.missed and not sys.modules.keys().isdisjoint(entry.missed):
+            return False
+        if entry.loggers and not all(map(_can_enlist, entry.loggers)):
             return False
         # What is still on the shelf, the hook cannot have changed.
         return not entry.reliances or all(
@@ -195,6 +203,23 @@ def _reliances(record: dict[str, Any], own: set[str]) -> list[tuple[str, state.R
             named = (vars(module)[key] for key in names & vars(module).keys())
             pending += [value.__name__ for value in named if type(value) is type(os)]
     return [(name, state.Reliance(module, names, own)) for name, module in used.items()]
+
+
+def _can_enlist(logger: Any) -> bool:
+    """Whether `getLogger` could return this one, now that the hook has had its say."""
+    listed = logger.manager.loggerDict.get(logger.name)
+    if listed is not None and type(listed).__name__ != "PlaceHolder":
+        return listed is logger
+    logging = sys.modules.get("logging")
+    return not logger.manager.loggerClass and (not logging or logging.getLoggerClass() is type(logger))
+
+
+def _enlist(logger: Any) -> None:
+    """Through the manager, which links it to the parents and children that it has by now."""
+    manager = logger.manager
+    usual, manager.loggerClass = manager.loggerClass, lambda name: logger
+    manager.getLogger(logger.name)
+    manager.loggerClass = usual
 
 
 def _restart_clock(logging: Any) -> None:

@@ -264,6 +264,23 @@ PYTHON = {
         late="lib",
     ),
     "names a level": importing("import logging; X = logging.addLevelName(5, 'TRACE')", late="lib"),
+    "gets a logger after dictConfig": Case(
+        "from logging import config; config.dictConfig({'version': 1}); import lib; lib.log.error('x')",
+        {"lib.py": LOGGER},
+    ),
+    "gets a logger before dictConfig": Case(
+        "import lib, logging.config; logging.config.dictConfig({'version': 1}); lib.log.error('x')",
+        {"lib.py": LOGGER},
+    ),
+    "gets a logger of the hook's class": Case(
+        "from logging import *\nclass L(Logger): pass\nsetLoggerClass(L); import lib; print(lib.log)",
+        {"lib.py": LOGGER},
+    ),
+    "gets a child of the hook's logger": Case(
+        "import logging; logging.getLogger('app').setLevel(10); import lib; print(lib.log, lib.log.parent)",
+        {"lib.py": LOGGER},
+    ),
+    "gets the hook's logger": Case(LOGGER + "import lib; print(lib.log is log)", {"lib.py": LOGGER}),
     # Edits
     "the script": Case("print(1)", then={"hook.py": "print(2)"}),
     "the script is deleted": Case("print(1)", then={"hook.py": None}),

@@ -65,6 +65,16 @@ async def test_modules_that_only_read_are_loaded_ahead(project, open_rig):
     assert (printed[0], printed[-1]) == ("read\na\n", "a\n")
 
 
+async def test_a_module_that_only_gets_a_logger_is_loaded_ahead(project, open_rig):
+    spy = "import sys; sys.addaudithook(lambda e, a: e == 'exec' and 'lib.py' in repr(a) and print('ran'))"
+    module = awkward.LOGGER + "log.addHandler(logging.NullHandler())"
+    put(project, {"hook.py": f"{spy}\nimport lib", "lib.py": module})
+    async with open_rig("python3 hook.py") as rig:
+        printed = [(await rig.pooled())[0].stdout for _ in range(ROUNDS)]
+    assert "ran" in printed[0]
+    assert not printed[-1]
+
+
 async def test_a_change_of_environment_shows_at_once(project, open_rig):
     put(project, {"hook.py": "import lib; print(lib.X)", "lib.py": "import os; X = os.getenv('X')"})
     async with open_rig("python3 hook.py") as rig:
