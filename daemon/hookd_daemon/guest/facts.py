@@ -23,6 +23,13 @@ def _stamp(path: str) -> object:
     return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
+def is_changed_since(path: str, other: str) -> bool:
+    try:
+        return stat(path).st_ctime_ns >= stat(other).st_mtime_ns
+    except OSError:
+        return False
+
+
 _ASKERS: dict[str, Callable[..., object]] = {
     "stamp": _stamp,
     "stat": lambda path: stat(path).st_mode,

@@ -141,6 +141,10 @@ class Recorder:
     def _stat_module(self, real: Any, path: str) -> Any:
         if path.endswith(".py") and not state.is_stdlib(path):
             self._note("stamp", path)
+            # Python trusts a cache by size and whole seconds, so one older than its source may be wrong.
+            cache = _file_machinery.cache_from_source(path)
+            if facts.is_changed_since(path, cache):
+                self._note("stamp", cache)
         return real(path)
 
     def _load(self, real: Any, spec: Any) -> Any:

@@ -75,6 +75,20 @@ async def test_a_module_that_only_gets_a_logger_is_loaded_ahead(project, open_ri
     assert not printed[-1]
 
 
+async def test_removing_a_cache_that_hid_an_edit(project, open_rig):
+    put(project, {"hook.py": "import lib; print(lib.X)", "lib.py": "X = 1"})
+    project.env.pop("PYTHONDONTWRITEBYTECODE", None)
+    module = project.root / "lib.py"
+    async with open_rig("python3 hook.py") as rig:
+        await rig.compare(ROUNDS)
+        before = module.stat()
+        module.write_text("X = 2")
+        os.utime(module, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert (await rig.compare(ROUNDS))[0].stdout == "1\n"
+        shutil.rmtree(project.root / "__pycache__")
+        assert (await rig.compare())[0].stdout == "2\n"
+
+
 async def test_a_change_of_environment_shows_at_once(project, open_rig):
     put(project, {"hook.py": "import lib; print(lib.X)", "lib.py": "import os; X = os.getenv('X')"})
     async with open_rig("python3 hook.py") as rig:
