@@ -37,7 +37,10 @@ class Script:
             loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", path)
             vars(self._main).update(__file__=path, __cached__=None, __loader__=loader)
             with open(path, "rb") as file:
-                self._code = compile(file.read(), path, "exec", dont_inherit=True)
+                source = file.read()
+            if not any(b"coding" in line for line in source.split(b"\n", 2)[:2]):
+                source.decode()  # `compile` lets a bad byte pass in a comment, and `python x.py` does not
+            self._code = compile(source, path, "exec", dont_inherit=True)
 
     def run(self) -> NoReturn:
         """Always raises SystemExit."""

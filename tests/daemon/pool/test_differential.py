@@ -89,6 +89,12 @@ async def test_removing_a_cache_that_hid_an_edit(project, open_rig):
         assert (await rig.compare())[0].stdout == "2\n"
 
 
+async def test_a_comment_that_is_not_utf_8(project, open_rig):
+    (project.root / "hook.py").write_bytes(b"# caf\xe9\nprint(1)\n")
+    async with open_rig("python3 hook.py") as rig:
+        await rig.compare(ROUNDS)
+
+
 async def test_a_change_of_environment_shows_at_once(project, open_rig):
     put(project, {"hook.py": "import lib; print(lib.X)", "lib.py": "import os; X = os.getenv('X')"})
     async with open_rig("python3 hook.py") as rig:
