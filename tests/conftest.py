@@ -2,7 +2,9 @@ import os
 
 import pytest
 
-from tests.support.project import open_project
+from tests.support.project import WINDOWS, open_project
+
+collect_ignore = [] if WINDOWS else ["windows"]
 
 
 @pytest.fixture

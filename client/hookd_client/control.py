@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from hookd_client import route, unix
+from hookd_client import route, transport
 from hookd_client.wire import Wire
 from hookd_protocol import addresses, build, frames
 from hookd_protocol.disk.workspace import Workspace
@@ -30,7 +30,7 @@ def _greeted(folder: Path) -> Iterator[tuple[Wire, frames.Welcome] | None]:
     with suppress(
         FileExistsError, NotADirectoryError, PermissionError
     ):  # then no daemon listens there either
-        connection = unix.connect(folder)
+        connection = transport.connect(folder)
     if connection is None:
         yield None
         return
@@ -39,7 +39,7 @@ def _greeted(folder: Path) -> Iterator[tuple[Wire, frames.Welcome] | None]:
             wire.send(frames.encode(frames.Hello(frames.PROTOCOL, build.current(), {})))
             welcome = route.check(wire.receive())
         except TimeoutError:
-            raise Frozen(unix.peer_pid(connection)) from None
+            raise Frozen(transport.peer_pid(connection)) from None
         except ConnectionError:
             welcome = None  # it left just now
         yield (wire, welcome) if isinstance(welcome, frames.Welcome) else None
@@ -68,7 +68,7 @@ def status(workspace: Workspace) -> Status:
                 return answer.status
     return Status(
         running=False,
-        socket=str(addresses.socket_path(workspace.folder)),
+        socket=addresses.address(workspace.folder),
         workspace=str(workspace.folder),
         trusted=workspace.record() is not None,
     )

@@ -2,15 +2,15 @@
 
 import itertools
 import math
-import socket
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import trio
 
-from hookd_client import route
+from hookd_client import route, streams
 from hookd_client.route import Route, Unanswered
+from hookd_client.wire import Channel
 from hookd_protocol import frames
 from hookd_protocol.events import AnyEvent, Decision
 from hookd_protocol.jsontext import FormatError
@@ -19,10 +19,11 @@ _Answer = frames.DaemonFrame | OSError
 
 
 class _Connection:
-    def __init__(self, connection: socket.socket, hello: frames.Hello) -> None:
+    def __init__(self, connection: Channel, hello: frames.Hello) -> None:
         self.lost: OSError | None = None
         self._patience = connection.gettimeout() or frames.PATIENCE
-        self._stream = trio.SocketStream(trio.socket.from_stdlib_socket(connection))
+        self._stream = streams.of_channel(connection)
+        self._reading = trio.CancelScope()
         self._waiting: dict[int, trio.MemorySendChannel[_Answer]] = {}
         self._last_heard = trio.current_time()
         # One task does all the writing, so that a cancelled `send` cannot leave half a frame.
@@ -32,7 +33,7 @@ class _Connection:
     async def run(self) -> None:
         async with self._stream, trio.open_nursery() as nursery:
             nursery.start_soon(self._write)
-            with suppress(trio.BrokenResourceError, trio.ClosedResourceError, FormatError):
+            with self._reading, suppress(trio.BrokenResourceError, FormatError):
                 await self._read()
             self._lose(ConnectionError("the connection was closed"))
             nursery.cancel_scope.cancel()
@@ -57,7 +58,7 @@ class _Connection:
 
     def _lose(self, error: OSError) -> None:
         self.lost = self.lost or error
-        self._stream.socket.close()
+        self._reading.cancel()
         while self._waiting:
             self._waiting.popitem()[1].send_nowait(self.lost)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from hookd_client import pointers
 from hookd_client.blocking import Client
 from hookd_client.route import Unanswered
-from hookd_client.unix import AgentWatch
+from hookd_client.transport import AgentWatch
 from hookd_protocol import agents, frames, jsontext
 from hookd_protocol.agents import translate
 from hookd_protocol.agents.base import Raw

@@ -1,12 +1,12 @@
 """The way to a workspace's hooks: its shared daemon, a new one if that dies, or else a private one."""
 
 import os
-import socket
 from collections.abc import Mapping
 from pathlib import Path
 
-from hookd_client import unix
-from hookd_protocol import build, frames
+from hookd_client import transport
+from hookd_client.wire import Channel
+from hookd_protocol import addresses, build, frames
 from hookd_protocol.disk import workspace
 from hookd_protocol.events import Decision
 
@@ -22,26 +22,26 @@ class Unanswered(Exception):
 
 class Route:
     def __init__(self, folder: str | Path | None, env: Mapping[str, str] | None, agent: str | None) -> None:
-        self._folder = Path(folder or os.getcwd()).resolve()
+        self._folder = Path(addresses.local(os.fspath(folder or os.getcwd()))).resolve()
         self._env = dict(os.environ if env is None else env)
         self._agent = agent
         self._why_private: str | None = None
 
-    def dial(self) -> tuple[socket.socket, frames.Hello] | None:
+    def dial(self) -> tuple[Channel, frames.Hello] | None:
         """A connection and the greeting to open it with. None where there is nothing to run."""
         found = workspace.find(self._folder)
         if not workspace.is_configured(found):
             return None
         if self._why_private is None:
             try:
-                return unix.connect_or_start(found.folder), self._hello(None)
+                return transport.connect_or_start(found.folder), self._hello(None)
             except OSError as error:
                 self._why_private = str(error)
         warning = f"the shared daemon cannot be used ({self._why_private}), so hooks run in a private one."
-        return unix.start_private(found.folder), self._hello(warning)
+        return transport.start_private(found.folder), self._hello(warning)
 
     def _hello(self, warning: str | None) -> frames.Hello:
-        folder, umask = str(self._folder), unix.umask()
+        folder, umask = str(self._folder), transport.umask()
         return frames.Hello(frames.PROTOCOL, build.current(), self._env, folder, self._agent, umask, warning)
 
     def failed(self, error: OSError, attempt: int) -> None:

@@ -1,16 +1,28 @@
-"""Frames over a blocking socket."""
+"""Frames over a blocking connection."""
 
-import socket
 from collections.abc import Callable
+from typing import Protocol
 
 from hookd_protocol import frames
 from hookd_protocol.jsontext import FormatError
 
-Watch = Callable[[socket.socket], None]  # waits for data, and may give up early by raising
+
+class Channel(Protocol):
+    """A socket, or a Windows pipe that acts like one."""
+
+    def recv(self, size: int, /) -> bytes: ...
+    def sendall(self, data: bytes, /) -> None: ...
+    def gettimeout(self) -> float | None: ...
+    def settimeout(self, seconds: float | None, /) -> None: ...
+    def fileno(self) -> int: ...
+    def close(self) -> None: ...
+
+
+Watch = Callable[[Channel], None]  # waits for data, and may give up early by raising
 
 
 class Wire:
-    def __init__(self, connection: socket.socket, watch: Watch | None = None) -> None:
+    def __init__(self, connection: Channel, watch: Watch | None = None) -> None:
         self._watch = watch
         self._socket = connection
         self._decoder = frames.daemon_frames()

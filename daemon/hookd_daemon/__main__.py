@@ -3,6 +3,8 @@
 import argparse
 import os
 import sys
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 
@@ -11,8 +13,9 @@ def main() -> None:
     parser.add_argument("workspace", type=Path)
     parser.add_argument("--stdio", action="store_true", help="serve one client on stdin and stdout")
     parser.add_argument("--detach", action="store_true", help="leave the caller's process tree")
+    parser.add_argument("--detached", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if arguments.detach:
+    if arguments.detach and not arguments.detached:
         _detach()
 
     # Imported late so that a detaching parent, which the client waits for, is gone at once.
@@ -36,19 +39,41 @@ def main() -> None:
 
 def _detach() -> None:
     # Claude Code kills a hook by its group and by parent links, and the daemon may start from a hook.
-    if os.fork():
+    if sys.platform == "win32":
+        _start_again_outside()
         os._exit(0)
-    os.setsid()
+    else:
+        if os.fork():
+            os._exit(0)
+        os.setsid()
 
 
-def _close_stderr(socket: Path) -> None:
-    """The client that started us reads stderr to its end: silence means that we are listening."""
+if sys.platform == "win32":
+
+    def _start_again_outside() -> None:
+        import subprocess
+
+        # Not DETACHED_PROCESS: a virtual environment's launcher would then open a console for its Python.
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        again = partial(
+            subprocess.Popen, [sys.executable, *sys.orig_argv[1:], "--detached"], stdin=0, stdout=1, stderr=2
+        )
+        try:
+            again(creationflags=flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        except PermissionError:  # the agent's job lets nothing out
+            again(creationflags=flags)
+
+
+def _close_stderr(address: str) -> None:
+    """The client that started us reads stderr: an empty line means that we are listening."""
+    with suppress(OSError):
+        os.write(2, b"\n")
     with open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), 2)
 
 
-def _announce(socket: Path) -> None:
-    print(f"hookd is listening on {socket}", file=sys.stderr)
+def _announce(address: str) -> None:
+    print(f"hookd is listening on {address}", file=sys.stderr)
 
 
 main()

@@ -67,13 +67,14 @@ class Activity:
             for run in sorted(self._runs, key=lambda run: run.since)
         ]
 
-    def summary(self, hook: Hook, start: str, start_note: str) -> HookStatus:
+    def summary(self, hook: Hook, start: str, start_note: str, waiting: int) -> HookStatus:
         tally = self._tallies[hook.name]
         return HookStatus(
             name=hook.name,
             on=list(hook.on),
             start=start,
             start_note=start_note,
+            waiting=waiting,
             calls=tally.counts["calls"],
             blocked=tally.counts["blocked"],
             errors=tally.counts["errors"],

@@ -11,34 +11,31 @@ from contextlib import suppress
 
 import trio
 
+from hookd_daemon import shells
 from hookd_daemon.launch import Launch
-from hookd_protocol import jsontext, shell
+from hookd_protocol import jsontext
 from hookd_protocol.dialects.base import Exit
 from hookd_protocol.disk.files import read_end
 from hookd_protocol.hook import Hook
 from hookd_protocol.shell import Command
 
-_INTERPRETER = re.compile(r"(python|pypy)[\d.]*|node|bun|(ba|z|da)?sh|ruby|perl")
+_INTERPRETER = re.compile(r"py|(python|pypy)[\d.]*|node|bun|(ba|z|da)?sh|ruby|perl")
 _HARMLESS_OPTION = re.compile(r"-[BbEIOPqSsuex]+|--no-warnings")
 _SCRIPT = re.compile(r"[^-].*\.(py|sh|[cm]?[jt]s|rb|pl)")
 _SHELL = re.compile(r"(ba|da)?sh")
 _COMPLAINT = re.compile(
-    r"no such file|not found|bad interpreter|cannot (open|find)|permission denied", re.IGNORECASE
+    r"no such file|not found|bad interpreter|cannot (open|find)|permission denied|(not|can't) recognize",
+    re.IGNORECASE,
 )
-_PYTHON_COMPLAINT = re.compile(r"\S+: can't open file '(.+)': \[Errno 2\].*\n")
-_NOT_EXECUTABLE, _NOT_FOUND = 126, 127
+_PYTHON_COMPLAINT = re.compile(r".+: can't open file '(.+)': \[Errno 2\].*\n")
+_CANNOT_START = {"bash": (126, 127), "cmd": (1, 9009)}  # exit codes
 
 
 async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None:
     if exit.code <= 0:
         return None
-    if isinstance(hook.run, str):
-        line, commands = (
-            hook.run,
-            [found for found in shell.commands(hook.run, launch.env) or () if found.words],
-        )
-    else:
-        line, commands = " ".join(hook.run), [Command(list(hook.run), {}, [])]
+    line = hook.run if isinstance(hook.run, str) else " ".join(hook.run)
+    commands = [found for found in shells.commands(hook, launch) or () if found.words]
     for command, name, problem in _problems(commands, launch, exit.code):
         # The disk alone can mislead too: `uv run --directory hooks guard.py` finds its script.
         has_complained = name in exit.stderr and _COMPLAINT.search(exit.stderr)
@@ -47,7 +44,7 @@ async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None
     if path := _script_behind_wrapper(line, commands, launch, exit):
         return f"{path} does not exist"
     if "syntax error" in exit.stderr.lower():
-        return await _syntax_error(hook, [command.words for command in commands], launch, exit)
+        return await _syntax_error([command.words for command in commands], launch, exit)
     return None
 
 
@@ -66,9 +63,9 @@ def _is_shell_script(path: str) -> bool:
     return path.endswith(".sh") or _SHELL.fullmatch(os.path.basename(_shebang(path)[0])) is not None
 
 
-async def _syntax_error(hook: Hook, commands: list[list[str]], launch: Launch, exit: Exit) -> str | None:
+async def _syntax_error(commands: list[list[str]], launch: Launch, exit: Exit) -> str | None:
     """A shell also exits 2 for a script that it cannot parse. Asked only to parse, it says the same."""
-    check = [*launch.argv[:-2], "-n", "-c", hook.run] if isinstance(hook.run, str) else None
+    check = [*launch.argv[:-2], "-n", "-c", launch.argv[-1]] if launch.shell == "bash" else None
     if len(commands) == 1:
         program, *arguments = commands[0]
         if _SHELL.fullmatch(os.path.basename(program)):
@@ -93,7 +90,9 @@ def _problems(commands: list[Command], launch: Launch, code: int) -> Iterator[tu
             launch = launch._replace(cwd=os.path.join(launch.cwd, words[-1]))
         elif any(later.then != "&&" for later in commands[number:-1]):
             continue  # in `python3 x.py || exit 2`, the exit code is meant
-        elif code in (_NOT_EXECUTABLE, _NOT_FOUND) and (problem := why_it_cannot_start(words[0], launch)):
+        elif code in _CANNOT_START[launch.shell or "bash"] and (
+            problem := why_it_cannot_start(words[0], launch)
+        ):
             yield command, "", problem
         elif script := _script(words):
             path = os.path.join(launch.cwd, script)
@@ -103,7 +102,7 @@ def _problems(commands: list[Command], launch: Launch, code: int) -> Iterator[tu
 
 
 def _script(words: list[str]) -> str | None:
-    program = os.path.basename(words[0])
+    program = os.path.normcase(os.path.basename(words[0])).removesuffix(".exe")
     if [program, *words[1:2]] == ["uv", "run"]:
         return next((word for word in words[2:] if _SCRIPT.fullmatch(word)), None)
     if not _INTERPRETER.fullmatch(program):
@@ -112,6 +111,10 @@ def _script(words: list[str]) -> str | None:
     # Node finds `node guard` as guard.js, and a shell finds `sh guard` on the PATH.
     is_path = _SCRIPT.fullmatch(operand) or (program.startswith("py") and not operand.startswith("-"))
     return operand if is_path and "-e" not in words else None
+
+
+def why_it_did_not_start(launch: Launch, complaint: str) -> str:
+    return why_it_cannot_start(launch.argv[0], launch) or f"{launch.argv[0]} cannot be started: {complaint}"
 
 
 def why_it_cannot_start(program: str, launch: Launch) -> str | None:

@@ -1,12 +1,13 @@
 """How a hook is started: its argv, environment and folder."""
 
 import os
-import shutil
+import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from hookd_daemon import shells
 from hookd_protocol.dialects import DIALECTS
-from hookd_protocol.hook import Hook
+from hookd_protocol.hook import Hook, ShellName
 
 # The hooks that a process descends from, one a line. An agent that a hook starts hands it back to us.
 _ANCESTRY = "HOOKD_INSIDE"
@@ -16,7 +17,7 @@ class Inheritance:
     """What a hook would have inherited, had the client started it."""
 
     def __init__(self, env: Mapping[str, str], umask: int) -> None:
-        self.env = env
+        self.env = _normal(env)
         self.umask = umask
         self.key = "\0".join([str(umask), *env, *env.values()])
 
@@ -26,35 +27,50 @@ class Launch(NamedTuple):
     env: dict[str, str]
     cwd: str
     umask: int
+    shell: ShellName | None = None  # if there is one, the last of `argv` is its command
 
     def candidates(self, program: str) -> list[str]:
-        folders = [""] if "/" in program else self.env.get("PATH", os.defpath).split(os.pathsep)
-        return [os.path.join(self.cwd, folder, program) for folder in folders]
+        folders = [""] if os.path.dirname(program) else self.env.get("PATH", os.defpath).split(os.pathsep)
+        names = [program]
+        if sys.platform == "win32":
+            endings = self.env.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(";")
+            names = names if program.lower().endswith(tuple(endings)) else [program + end for end in endings]
+            folders = list(dict.fromkeys(["", *(folder.strip('"') for folder in folders)]))
+        return [os.path.join(self.cwd, folder, name) for folder in folders for name in names]
 
     def details(self) -> tuple[object, ...]:
         """As a keeper takes them."""
         program = self.argv[0]  # a script learns its own name from the path
-        return program if "/" in program else self.find(program) or "", *self
+        return (
+            program if "/" in program else self.find(program) or "",
+            self.argv,
+            self.env,
+            self.cwd,
+            self.umask,
+        )
 
     def find(self, program: str) -> str | None:
         """Where the hook's own PATH leads. The daemon's PATH plays no part."""
-        if "/" in program:
-            return os.path.join(self.cwd, program)
-        paths = self.candidates(program)
-        return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
+        found = (
+            path for path in self.candidates(program) if os.access(path, os.X_OK) and os.path.isfile(path)
+        )
+        return next(found, os.path.join(self.cwd, program) if os.path.dirname(program) else None)
 
 
 def launch_for(hook: Hook, inherited: Inheritance, workspace: str) -> Launch:
     cwd = os.path.normpath(os.path.join(workspace, hook.cwd or ""))
-    env = {**inherited.env, **DIALECTS[hook.dialect].variables(workspace), "PWD": cwd, **hook.env}
+    env = {**inherited.env, **DIALECTS[hook.dialect].variables(workspace), "PWD": cwd, **_normal(hook.env)}
     env[_ANCESTRY] = inherited.env.get(_ANCESTRY, "") + _lineage(hook, workspace)
     launch = Launch((), env, cwd, inherited.umask)
     if not isinstance(hook.run, str):
         return launch._replace(argv=hook.run)
-    if bash := launch.find("bash") or shutil.which("bash", path=os.defpath):
-        # Over ssh, bash reads ~/.bashrc even for -c, and a greeting there would spoil every reply.
-        return launch._replace(argv=(bash, "--norc", "-c", hook.run))
-    return launch._replace(argv=("/bin/sh", "-c", hook.run))
+    shell = hook.shell or shells.usual(hook.run, hook.dialect, launch)
+    return launch._replace(argv=shells.argv(shell, hook.run, launch), shell=shell)
+
+
+def _normal(env: Mapping[str, str]) -> Mapping[str, str]:
+    """Windows ignores the case of a variable's name, and Node sends `Path`."""
+    return {name.upper(): value for name, value in env.items()} if sys.platform == "win32" else env
 
 
 def is_nested(client_env: Mapping[str, str]) -> bool:

@@ -21,6 +21,7 @@ class Neighbourhood:
 
         Raises FormatError once one of them is, or this workspace no longer is, so the client dials again.
         """
+        start = addresses.local(start)
         present = [path for path in _configs_above(start) if os.access(path, os.F_OK)]
         return self._look(start, (stamp(self._trust_folder), *present, *map(stamp, present)))
 

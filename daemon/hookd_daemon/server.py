@@ -3,7 +3,6 @@
 import gc
 import math
 import os
-import signal
 import time
 import traceback
 from collections.abc import AsyncIterator, Callable
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import trio
 
-from hookd_daemon import unix
+from hookd_daemon import transport
 from hookd_daemon.bridge import Bridge
 from hookd_daemon.connection import Connection
 from hookd_daemon.interpreter import Interpreter
@@ -46,7 +45,7 @@ class Server:
         self._started = time.monotonic()
         self._listening = trio.CancelScope()
 
-    async def listen(self, listener: unix.Listener) -> None:
+    async def listen(self, listener: transport.Listener) -> None:
         with closing(listener), self._listening:
             self._restart_idle_clock()
             while True:
@@ -82,7 +81,7 @@ class Server:
             connection.close_when_answered(_FAREWELL)
 
     async def stop_on_signal(self) -> None:
-        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+        with trio.open_signal_receiver(*transport.STOP_SIGNALS) as signals:
             async for _ in signals:
                 self.stop()
 
@@ -94,7 +93,7 @@ class Server:
             pid=os.getpid(),
             build=self.build,
             uptime=round(time.monotonic() - self._started, 1),
-            socket=str(addresses.socket_path(self.workspace)),
+            socket=addresses.address(self.workspace),
             workspace=str(self.workspace),
             trusted=settings.trusted,
             notices=list(settings.warnings),
@@ -119,20 +118,20 @@ async def _open_server(workspace: Path, is_private: bool) -> AsyncIterator[Serve
         watchers.cancel_scope.cancel()
 
 
-async def serve_socket(workspace: Path, on_ready: Callable[[Path], None]) -> None:
-    path = addresses.socket_path(workspace)
+async def serve_socket(workspace: Path, on_ready: Callable[[str], None]) -> None:
+    address = addresses.address(workspace)
     try:
-        listener = unix.Listener(path)
+        listener = transport.Listener(workspace)
     except AlreadyServed:
         raise CannotServe(f"a daemon already serves {workspace}") from None
     except OSError as error:
-        raise CannotServe(f"cannot listen on {path}: {error.strerror or error}") from None
+        raise CannotServe(f"cannot listen on {address}: {error.strerror or error}") from None
     async with _open_server(workspace, is_private=False) as server:
         gc.freeze()  # or each full collection would walk every module, in the middle of some call
-        on_ready(path)
+        on_ready(address)
         await server.listen(listener)
 
 
 async def serve_stdio(workspace: Path) -> None:
     async with _open_server(workspace, is_private=True) as server:
-        await server.serve_only(unix.stdio_peer())
+        await server.serve_only(transport.stdio_peer())

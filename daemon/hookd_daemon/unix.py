@@ -1,11 +1,15 @@
 """The transport on Unix: a socket in an owner-only folder."""
 
+import sys
+
+assert sys.platform != "win32"
+
 import errno
 import fcntl
 import os
+import signal
 import socket
 import struct
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -13,7 +17,10 @@ from typing import BinaryIO
 import trio
 
 from hookd_daemon.peer import AlreadyServed
+from hookd_protocol import addresses
 from hookd_protocol.disk.files import claim_private_folder
+
+STOP_SIGNALS = signal.SIGTERM, signal.SIGINT, signal.SIGHUP
 
 
 class Peer:
@@ -66,9 +73,9 @@ class Peer:
 
 
 class Listener:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, workspace: Path) -> None:
+        self._path = path = addresses.socket_path(workspace)
         claim_private_folder(path.parent)
-        self._path = path
         with _exclusive(path.with_name("bind.lock")):
             if _answers(path):
                 raise AlreadyServed
@@ -125,7 +132,11 @@ def _credentials(connection: socket.socket) -> tuple[int | None, int]:
         pid, uid, _ = layout.unpack(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, layout.size))
         return pid, uid
     else:
-        return None, os.getuid()  # the folder's mode keeps other users out
+        local, peer_credentials, peer_pid = 0, 1, 2  # from <sys/un.h>; `socket` has no names for them
+        _, uid = struct.unpack_from("II", connection.getsockopt(local, peer_credentials, 76))
+        with suppress(OSError):  # it has left already
+            return connection.getsockopt(local, peer_pid), uid
+        return None, uid
 
 
 def stdio_peer() -> Peer:

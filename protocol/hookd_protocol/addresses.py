@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -29,7 +31,12 @@ def _home(part: str, usual: Callable[..., Path]) -> Path:
 
 def runtime_folder() -> Path:
     # Not XDG_RUNTIME_DIR or TMPDIR: a terminal and an editor often disagree about those.
-    return Path(os.environ.get("HOOKD_RUNTIME_DIR") or f"/tmp/hookd-{os.getuid()}").absolute()
+    if moved := os.environ.get("HOOKD_RUNTIME_DIR"):
+        return Path(moved).absolute()
+    if sys.platform == "win32":
+        return platformdirs.user_state_path("hookd", appauthor=False) / "run"
+    else:
+        return Path(f"/tmp/hookd-{os.getuid()}")
 
 
 def socket_path(workspace: Path) -> Path:
@@ -37,6 +44,20 @@ def socket_path(workspace: Path) -> Path:
     return runtime_folder() / f"{key(workspace, user_config(), state_folder())}.sock"
 
 
+def address(workspace: Path) -> str:
+    """What a client connects to. On Windows the socket's path only gives its name to a pipe and to locks."""
+    path = socket_path(workspace)
+    return rf"\\.\pipe\hookd-{key(path)}" if sys.platform == "win32" else str(path)
+
+
+def local(path: str) -> str:
+    """On Windows, editors write /c:/src, Git Bash /c/src, and Rust programs \\\\?\\c:\\src."""
+    if sys.platform == "win32":
+        return re.sub(r"^(?:[/\\]|\\\\\?\\)([A-Za-z]):?(?:[/\\]|$)", r"\1:/", path)
+    else:
+        return path
+
+
 def key(*paths: Path) -> str:
     """A short file name that stands for these paths."""
-    return hashlib.sha256(b"\0".join(map(os.fsencode, paths))).hexdigest()[:20]
+    return hashlib.sha256(os.fsencode("\0".join(map(os.path.normcase, paths)))).hexdigest()[:20]

@@ -10,7 +10,17 @@ from hookd_protocol.dialects import antigravity
 from hookd_protocol.hookfiles import Handler
 from hookd_protocol.jsontext import FormatError, JsonObject, without_none
 
-_UNDERSTOOD = {"type", "command", "args", "timeout", "async", "onFailure", "statusMessage", "matcher"}
+_UNDERSTOOD = {
+    "type",
+    "command",
+    "args",
+    "shell",
+    "timeout",
+    "async",
+    "onFailure",
+    "statusMessage",
+    "matcher",
+}
 _PLACEHOLDER = re.compile(r"(\$\{CLAUDE_(?:PROJECT_DIR|PLUGIN_ROOT|PLUGIN_DATA)\})")
 _SOURCES = ("startup", "resume", "clear", "compact", "fork")
 _WHY_NOT = {
@@ -104,6 +114,8 @@ def adopt(handler: Handler, format: Format, settings: JsonObject) -> JsonObject:
     hook = {"run": _run(fields), **format.events[handler.event]}
     if format.dialect != "claude":
         hook["dialect"] = format.dialect
+    if "shell" in fields and "args" not in fields:
+        hook["shell"] = fields["shell"]
     hook |= _matcher(handler.matcher, hook["on"], format)
     hook["timeout"] = _timeout(fields.get("timeout", format.timeouts.get(handler.event, format.timeouts[""])))
     if fields.get("async"):

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, structs
 
 from hookd_protocol import jsontext, matchers
 from hookd_protocol.dialects import DIALECTS
-from hookd_protocol.hook import TRIGGERS, AgentName, DialectName, Hook, OnError, StartMode
+from hookd_protocol.hook import TRIGGERS, AgentName, DialectName, Hook, OnError, ShellName, StartMode
 from hookd_protocol.jsontext import FormatError
 
 MAX_SIZE = 1024 * 1024
@@ -21,6 +21,7 @@ _CHOICES = {
     "on": TRIGGERS,
     "dialect": get_args(DialectName),
     "start": get_args(StartMode),
+    "shell": get_args(ShellName),
     "on_error": get_args(OnError),
     "agents": get_args(AgentName),
     "sources": ("startup", "resume", "clear", "compact", "fork"),
@@ -35,6 +36,7 @@ _SYNONYMS = {
     "async": "background",
     "onFailure": "on_error",
     "deny": "block",
+    "pwsh": "powershell",
     "PreToolUse": "tool_call",
     "PostToolUse": "tool_result",
     "UserPromptSubmit": "input",
@@ -144,6 +146,8 @@ def _check(hook: Hook) -> None:
             f"`timeout` is in seconds, up to {MAX_TIMEOUT}, and {hook.timeout:g} looks like milliseconds; "
             f"did you mean {hook.timeout / 1000:g}?"
         )
+    if hook.shell and not isinstance(hook.run, str):
+        raise FormatError("`run` is a list, which needs no `shell`; make it a string, or leave `shell` out")
     if hook.background and hook.on_error == "block":
         raise FormatError('a background hook is not waited for, so on_error = "block" could never apply')
     triggers = DIALECTS[hook.dialect].TRAITS.triggers
@@ -152,7 +156,10 @@ def _check(hook: Hook) -> None:
     matchers.check(hook.tools)
 
 
-_RUNNER = re.compile(r"python[\d.]*|node|bun|deno|(ba|z|da)?sh|ruby|perl|uvx?|npx|run|env|exec|-.*|\w+=.*")
+_RUNNER = re.compile(
+    r"(py|python[\d.]*|node|bun|deno|(ba|z|da|pw)?sh|powershell|ruby|perl|uvx?|npx)(\.exe)?"
+    r"|run|env|exec|&|-.*|\w+=.*"
+)
 
 
 def name_from(run: str | tuple[str, ...]) -> str:

@@ -9,6 +9,7 @@ from hookd_protocol.events import EVENT_NAMES
 AgentName = Literal["pi", "claude", "codex", "gemini", "copilot", "opencode", "cursor", "antigravity", "acp"]
 DialectName = Literal["claude", "codex", "antigravity", "gortex", "hookd"]
 StartMode = Literal["auto", "cold", "ahead", "resident"]
+ShellName = Literal["bash", "cmd", "powershell"]
 OnError = Literal["pass", "block"]
 
 # A subagent's start and stop are events with `subagent` set. They have names of their own here
@@ -32,6 +33,7 @@ class Hook(Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...] | None = None
     env: dict[str, str] = {}
     cwd: str | None = None
+    shell: ShellName | None = None
 
     def timeout_for(self, event_name: str) -> float:
         return self.timeout or (30 if event_name == "stop" else 5)

@@ -32,11 +32,11 @@ class Handler(NamedTuple):
 
     @property
     def command(self) -> str:
-        return str(self.fields.get("command") or self.fields.get("bash") or "")
+        return str(next(filter(None, map(self.fields.get, ("command", "bash", "powershell"))), ""))
 
     @property
     def is_hookds(self) -> bool:
-        return re.match(r"""('.*|\S*)\bhookd-hook'? \w""", self.command) is not None
+        return re.match(r"""((try \{ )?(& )?'.*|\S*)\bhookd-hook(\.exe)?'? \w""", self.command) is not None
 
 
 def handlers(settings: JsonObject, section: str | None) -> Iterator[Handler]:

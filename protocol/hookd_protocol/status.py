@@ -11,6 +11,7 @@ class HookStatus(Struct, kw_only=True):
     on: list[str]
     start: str  # "cold" if that is how it really starts, whatever the config asks for
     start_note: str = ""
+    waiting: int = 0  # processes that are ready for a call
     calls: int = 0
     blocked: int = 0
     errors: int = 0

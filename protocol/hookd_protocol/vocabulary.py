@@ -4,6 +4,7 @@ import os.path
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from hookd_protocol.addresses import local
 from hookd_protocol.jsontext import JsonObject
 
 
@@ -26,7 +27,7 @@ class Tool(NamedTuple):
 
 
 def absolute(path: str, cwd: str | None) -> str:
-    return os.path.normpath(os.path.join(cwd or "", path))
+    return os.path.normpath(os.path.join(local(cwd or ""), local(path)))
 
 
 def joined_edits(edits: list[tuple[str, str]]) -> JsonObject:

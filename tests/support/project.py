@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,11 +14,15 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
-from hookd_client import Client, ToolCall
+import msgspec
+
+from hookd_client import Client, ToolCall, control
 from hookd_client.wire import Wire
 from hookd_protocol import frames
+from hookd_protocol.disk import workspace
 from tests.support.waiting import is_running, until
 
+WINDOWS = sys.platform == "win32"
 HOOKD = [sys.executable, "-m", "hookd_client"]
 DENY = "echo no >&2; exit 2"
 
@@ -68,7 +74,11 @@ class Project:
             "LANG": "C.UTF-8",
             "HOOKD_RUNTIME_DIR": str(runtime),
         }
-        self.git("init", "-q", "-b", "main", self.root, cwd=base)
+        if WINDOWS:
+            self.env |= _windows_variables(self.home)
+            self.root.mkdir()
+        else:
+            self.git("init", "-q", "-b", "main", self.root, cwd=base)
         self.cleanup = ExitStack()
         self._client = self.client()
 
@@ -80,7 +90,7 @@ class Project:
     def write(self, name, text, executable=False):
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        path.write_text(textwrap.dedent(text).lstrip("\n"), "utf-8")
         if executable:
             path.chmod(0o755)
         return path
@@ -88,9 +98,10 @@ class Project:
     def configure(self, *hooks, trust=True, **limits):
         """Each hook is a dict of its keys, or just its `run`. `on` is tool_call unless it says otherwise."""
         tables = [hook if isinstance(hook, dict) else {"run": hook} for hook in hooks]
-        (self.root / "hookd.toml").write_text(toml(tables, limits))
-        if trust:
-            self.hookd("trust")
+        (self.root / "hookd.toml").write_text(text := toml(tables, limits), "utf-8")
+        if trust:  # as `hookd trust` does, without the time that it takes to start
+            workspace.Workspace(self.root).trust(text)
+            control.nudge(workspace.Workspace(self.root))
 
     def hookd(self, *arguments, input="", cwd=None, env=None, code=0):
         done = subprocess.run(
@@ -99,7 +110,7 @@ class Project:
             cwd=cwd or self.root,
             env=self.env | (env or {}),
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             errors="surrogateescape",
         )
         assert code is None or done.returncode == code, done.stderr
@@ -127,7 +138,9 @@ class Project:
         return frames.encode(frames.Hello(frames.PROTOCOL, "test", self.env))
 
     def status(self, **options):
-        return json.loads(self.hookd("status", "--json", code=None, **options).stdout)
+        if options:
+            return json.loads(self.hookd("status", "--json", code=None, **options).stdout)
+        return msgspec.to_builtins(control.status(workspace.find(self.root)))
 
     def hook_status(self, name):
         return next(hook for hook in self.status()["hooks"] if hook["name"] == name)
@@ -135,7 +148,7 @@ class Project:
     def recorded(self, name="seen.jsonl"):
         """The payloads that a `cat >> seen.jsonl` hook was given."""
         path = self.root / name
-        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+        return [json.loads(line) for line in path.read_text("utf-8").splitlines()] if path.exists() else []
 
     def tree(self):
         """The pids of STUBBORN_TREE, once all of it is running."""
@@ -147,7 +160,8 @@ class Project:
 
     def close(self):
         self.cleanup.close()
-        for path in self.runtime.glob("*.sock"):
+        control.stop(workspace.find(self.root))
+        for path in () if WINDOWS else self.runtime.glob("*.sock"):
             with suppress(OSError), closing(_wire(path)) as wire:
                 wire.send(self.hello() + frames.encode(frames.Shutdown()))
                 pid = wire.receive().pid
@@ -159,11 +173,27 @@ def open_project(base):
     """Clients in this process use its HOME too."""
     own = {name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "HOOKD_"))}
     # Not under `base`, which may be too long for a socket's address.
-    with tempfile.TemporaryDirectory(prefix="hookd-", dir="/tmp") as runtime:
+    with tempfile.TemporaryDirectory(
+        prefix="hookd-", dir=None if WINDOWS else "/tmp", ignore_cleanup_errors=True
+    ) as runtime:
         project = Project(Path(base).resolve(), Path(runtime))
-        places = {name: project.env[name] for name in ("HOME", "HOOKD_RUNTIME_DIR")}
+        places = {
+            name: value for name, value in project.env.items() if re.match("HOME|HOOKD_|USERPROFILE", name)
+        }
         with mock.patch.dict(os.environ, own | places, clear=True), closing(project):
             yield project
+
+
+def _windows_variables(home):
+    """Windows finds its settings folders by no variable, so HOOKD_HOME has to move hookd's."""
+    needed = re.compile("SYSTEMROOT|COMSPEC|PATHEXT|TE?MP|WINE.*")
+    folders = [Path(sys.executable).parent, sys.base_prefix, Path(shutil.which("node") or ".").parent]
+    return {name: value for name, value in os.environ.items() if needed.fullmatch(name)} | {
+        "PATH": os.pathsep.join(map(str, [*folders, Path(os.environ["SYSTEMROOT"], "System32")])),
+        "USERPROFILE": str(home),
+        "HOOKD_HOME": str(home / "hookd"),
+        "PYTHONIOENCODING": "utf-8",
+    }
 
 
 def _wire(path):

@@ -1,67 +1,53 @@
-"""The agent's process, and the proxy's own life: when either side leaves, so does the other."""
+"""The proxy's own life: when either side leaves, so does the other."""
 
 import os
-import signal
-import subprocess
+import sys
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import aclosing, closing, suppress
+from contextlib import aclosing, closing
 
-import psutil
 import trio
-from trio.lowlevel import FdStream
 
+from hookd_client import streams
 from hookd_client.acp import pipes
 from hookd_client.acp.claim import Claim
 from hookd_client.acp.pipes import Outlet
 from hookd_client.acp.proxy import Proxy
 
-_GRACE = 2  # seconds for each polite step: to leave on end of input, to leave on TERM, to say goodbye
+if sys.platform == "win32":
+    from hookd_client.acp.windows import STOP_SIGNALS, Tree, open_tree
+else:
+    from hookd_client.acp.unix import STOP_SIGNALS, Tree, open_tree
 
-# If the proxy is killed outright, this sees its input end, and does what the proxy no longer can.
-_UNDERTAKER = 'read -r _; kill -TERM -"$1"; sleep 1; kill -KILL -"$1"; rm -f "$2"'
+_GRACE = 2  # seconds for each polite step: to leave on end of input, to leave on TERM, to say goodbye
 
 
 async def run(command: Sequence[str]) -> int:
     """Returns the agent's exit code. Raises OSError if it cannot be started."""
     with closing(Claim()) as claim:
-        agent = await trio.lowlevel.open_process(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | claim.variables(),
-            start_new_session=True,
-        )
-        undertaker = await trio.lowlevel.open_process(
-            ["/bin/sh", "-c", _UNDERTAKER, "hookd-acp", str(agent.pid), *claim.variables().values()],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        await _relay(agent, claim)
-        undertaker.kill()
-        await undertaker.wait()
-    code = await agent.wait()
+        async with open_tree(command, os.environ | claim.variables(), claim.variables().values()) as tree:
+            await _relay(tree, claim)
+    code = await tree.agent.wait()
     return code if code >= 0 else 128 - code
 
 
-async def _relay(agent: trio.Process, claim: Claim) -> None:
+async def _relay(tree: Tree, claim: Claim) -> None:
+    agent = tree.agent
     assert agent.stdin and agent.stdout
-    to_editor, to_agent = Outlet(FdStream(os.dup(1))), Outlet(agent.stdin)
+    to_editor, to_agent = Outlet(streams.of_descriptor(1)), Outlet(agent.stdin)
     editor_done, agent_done = trio.Event(), trio.Event()
     async with trio.open_nursery() as nursery:
         proxy = Proxy(to_editor, to_agent, claim, nursery)
         nursery.start_soon(to_editor.write)
         nursery.start_soon(to_agent.write)
-        nursery.start_soon(_pump, FdStream(os.dup(0)), proxy.from_editor, to_agent, editor_done)
+        nursery.start_soon(_pump, streams.of_descriptor(0), proxy.from_editor, to_agent, editor_done)
         nursery.start_soon(_pump, agent.stdout, proxy.from_agent, to_editor, agent_done)
 
         await _first(agent.wait, editor_done.wait, agent_done.wait, to_editor.closed.wait, _signalled)
-        descendants = _descendants(agent)
+        tree.take_stock()
         with trio.move_on_after(_GRACE):
             await proxy.finish_submitting()
         to_agent.close()
-        await _end(agent, descendants)
+        await tree.end(_GRACE)
         with trio.move_on_after(_GRACE):
             await agent_done.wait()
             await proxy.end_sessions()
@@ -92,23 +78,5 @@ async def _first(*waits: Callable[[], Awaitable[object]]) -> None:
 
 
 async def _signalled() -> None:
-    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+    with trio.open_signal_receiver(*STOP_SIGNALS) as signals:
         await anext(signals)
-
-
-def _descendants(agent: trio.Process) -> list[psutil.Process]:
-    """While the agent lives, parent links also find those that have left its process group."""
-    with suppress(psutil.Error):
-        return psutil.Process(agent.pid).children(recursive=True) if agent.returncode is None else []
-    return []
-
-
-async def _end(agent: trio.Process, descendants: list[psutil.Process]) -> None:
-    for ending in (signal.SIGTERM, signal.SIGKILL):
-        with trio.move_on_after(_GRACE):
-            await agent.wait()
-        with suppress(OSError):
-            os.killpg(agent.pid, ending)
-        for process in descendants:
-            with suppress(psutil.Error):
-                process.send_signal(ending)

@@ -19,7 +19,7 @@ from hookd_client import control
 from hookd_client.bench.cases import Case
 from hookd_client.blocking import Client
 from hookd_client.installers.entries import hook_program
-from hookd_protocol import addresses, jsontext
+from hookd_protocol import addresses, cmd, jsontext
 from hookd_protocol.dialects import DIALECTS, claude, payload_for
 from hookd_protocol.disk.workspace import Workspace
 from hookd_protocol.events import BeforeAgentStart, Input
@@ -90,7 +90,9 @@ class _Spawn(Struct):
 def _own_commands(case: Case, workspace: str) -> list[_Spawn]:
     return [
         _Spawn(
-            hook.run if isinstance(hook.run, str) else shlex.join(hook.run),
+            hook.run
+            if isinstance(hook.run, str)
+            else (cmd.join if os.name == "nt" else shlex.join)(hook.run),
             jsontext.dump(payload_for(hook, case.event, workspace)).encode() + b"\n",
             {**os.environ, **DIALECTS[hook.dialect].variables(workspace), **hook.env},
             os.path.join(workspace, hook.cwd or ""),

@@ -1,9 +1,8 @@
-import os
 from pathlib import Path
 
 import click
 
-from hookd_client import unix
+from hookd_client import transport
 from hookd_protocol.disk import workspace
 
 
@@ -11,5 +10,5 @@ from hookd_protocol.disk import workspace
 @click.option("--stdio", is_flag=True, help="Serve one client on stdin and stdout, with no socket.")
 def command(stdio: bool) -> None:
     """Run this workspace's daemon in the foreground."""
-    argv = unix.daemon_command(workspace.find(Path.cwd()).folder, *(["--stdio"] if stdio else []))
-    os.execv(argv[0], argv)
+    argv = transport.daemon_command(workspace.find(Path.cwd()).folder, *(["--stdio"] if stdio else []))
+    transport.become(argv)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from hookd_client import unix
+from hookd_client import transport
 from hookd_client.terminal import say
 from hookd_protocol import addresses, build, jsontext
 from hookd_protocol.disk import workspace
@@ -16,7 +16,7 @@ def command(for_plugin: bool) -> None:
     if for_plugin:
         click.echo(jsontext.dump_exactly(_directions(found)))
         return
-    unix.connect_or_start(found.folder).close()
+    transport.connect_or_start(found.folder).close()
     say(f"hookd is running for {found.folder}.")
 
 
@@ -29,7 +29,7 @@ def _directions(found: workspace.Workspace) -> jsontext.JsonObject:
         ]
         return directions | {"watch": [str(path) for path in configs]}
     try:
-        unix.connect_or_start(found.folder).close()
+        transport.connect_or_start(found.folder).close()
     except OSError as error:
         return directions | {"error": str(error)}
-    return directions | {"socket": str(addresses.socket_path(found.folder))}
+    return directions | {"socket": addresses.address(found.folder)}

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from hookd_client.installers import lines
 from hookd_client.installers.base import COMMENTS, Installer
 from hookd_client.installers.entries import Entries
 from hookd_protocol.jsontext import JsonObject
@@ -16,7 +17,7 @@ def _entry(event: str, command: str, seconds: int) -> JsonObject:
 
 INSTALLER = Installer(
     path=lambda: home() / "hooks.json",
-    content=Entries("antigravity", _entry, section="hookd"),
+    content=Entries("antigravity", _entry, section="hookd", on_windows=lines.for_cmd),
     programs=("agy",),
     traces=lambda: [home(), home().with_name("antigravity-cli")],
     afterwards="Restart Antigravity.",

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from hookd_client.installers import lines
 from hookd_client.installers.base import Installer
 from hookd_client.installers.entries import Entries
 from hookd_protocol.jsontext import JsonObject
@@ -16,7 +17,7 @@ def _entry(event: str, command: str, seconds: int) -> JsonObject:
 
 INSTALLER = Installer(
     path=lambda: _home() / "hooks.json",
-    content=Entries("cursor", _entry, version=1),
+    content=Entries("cursor", _entry, version=1, on_windows=lines.after_a_pipe),
     programs=("cursor", "cursor-agent"),
     traces=lambda: [_home()],
     afterwards="Restart Cursor.",

@@ -4,11 +4,12 @@ Codex asks for approval again when an entry changes, so nothing in one may depen
 """
 
 import importlib.metadata
-import shlex
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from hookd_client.installers import lines
 from hookd_protocol import agents, hookfiles, jsonedit
 from hookd_protocol.agents import AGENTS, translate
 from hookd_protocol.jsontext import FormatError, JsonObject
@@ -18,16 +19,9 @@ _BROKEN = "hookd: hooks are off, because hookd-hook is missing or broken. Instal
 
 def hook_program() -> Path:
     for file in importlib.metadata.files("hookd") or ():
-        if file.name == "hookd-hook":
+        if file.name in ("hookd-hook", "hookd-hook.exe"):
             return Path(str(file.locate())).resolve()
     raise FormatError("hookd-hook is not installed; install hookd with pip, pipx or uv")
-
-
-def command(agent: str, event: str) -> str:
-    # Some agents deny every call while a hook fails, and the rest say nothing. Neither will do.
-    warning = translate.unanswered(AGENTS[agent], event, _BROKEN)
-    fallback = shlex.join(["echo", warning]) if warning else "true"
-    return f"{shlex.join([str(hook_program()), agent, event])} || {fallback}"
 
 
 def in_group(event: str, line: str, seconds: int) -> JsonObject:
@@ -39,13 +33,19 @@ class Entries(NamedTuple):
     entry: Callable[[str, str, int], JsonObject] = in_group  # from an event, its command and its timeout
     section: str = "hooks"
     version: int | None = None  # what the file's "version" key must be, if it needs one
+    on_windows: lines.Line = lines.for_any_shell
+
+    def command(self, event: str) -> str:
+        line = self.on_windows if sys.platform == "win32" else lines.for_sh
+        warning = translate.unanswered(AGENTS[self.agent], event, _BROKEN)
+        return line(str(hook_program()), f"{self.agent} {event}", warning)
 
     def installed(self, text: str | None) -> str:
         text, agent = text or "", AGENTS[self.agent]
         if self.version and "version" not in jsonedit.value_of(text):
             text = jsonedit.append(text, (), self.version, "version")
         wanted = {
-            event: self.entry(event, command(self.agent, event), agents.timeout(agent, event))
+            event: self.entry(event, self.command(event), agents.timeout(agent, event))
             for event in agent.entries
         }
         settings = jsonedit.value_of(text)

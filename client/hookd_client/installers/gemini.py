@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from hookd_client.installers import lines
 from hookd_client.installers.base import Installer, folder
 from hookd_client.installers.entries import Entries, in_group
 from hookd_protocol.jsontext import JsonObject
@@ -18,7 +19,7 @@ def _entry(event: str, command: str, seconds: int) -> JsonObject:
 
 INSTALLER = Installer(
     path=_settings,
-    content=Entries("gemini", _entry),
+    content=Entries("gemini", _entry, on_windows=lines.for_powershell),
     programs=("gemini",),
     traces=lambda: [_settings()],  # Antigravity uses the folder too
     afterwards="Restart Gemini CLI.",

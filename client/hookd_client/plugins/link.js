@@ -247,7 +247,7 @@ export class Link {
 
   /** Finding the workspace and starting its daemon are hookd's business. @returns {Promise<any>} */
   #directions() {
-    const options = { cwd: this.folder, timeout: 2 * START_TICKS * TICK_MS };
+    const options = { cwd: this.folder, timeout: 2 * START_TICKS * TICK_MS, windowsHide: true };
     return new Promise((resolve, reject) => {
       execFile(HOOKD[0], [...HOOKD.slice(1), "start", "--for-plugin"], options, (error, stdout, stderr) => {
         if (error) reject(new Error(stderr.trim().split("\n").at(-1) || error.message));
@@ -260,7 +260,9 @@ export class Link {
     const daemon = spawn(HOOKD[0], [...HOOKD.slice(1), "serve", "--stdio"], {
       cwd: this.folder,
       stdio: ["pipe", "pipe", "ignore"],
-      detached: true, // so that session_end hooks can outlive the agent
+      // So that session_end hooks can outlive the agent. On Windows they do anyway, and this would open a console.
+      detached: process.platform !== "win32",
+      windowsHide: true,
     });
     daemon.unref();
     const connection = new Connection(daemon.stdout, daemon.stdin);

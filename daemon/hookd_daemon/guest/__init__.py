@@ -3,6 +3,7 @@
     observer   says which interpreter a command really starts, and with what environment
     trial      imports the hook's modules where they can do no harm, and records what each one looked at
     template   loads those that passed, and forks a worker for each call
+    waiter     does the same for one call, where there is no fork
     shelf      keeps them out of sight until the hook imports them, and checks that they are still right
     script     runs the hook as the interpreter would have
 

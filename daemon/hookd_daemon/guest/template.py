@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import sys
+
+assert sys.platform != "win32"
+
 import gc
 import os
-import sys
 
 from hookd_daemon.guest import facts, script
 from hookd_daemon.guest.worker import Worker

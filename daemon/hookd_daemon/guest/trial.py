@@ -36,7 +36,7 @@ class _Trial:
         return {"roots": roots, "modules": modules, "refused": refused, "patterns": self._quiet_patterns()}
 
     def _try_in_fork(self, name: str) -> None:
-        if not hasattr(os, "fork"):
+        if sys.platform == "win32":
             return
         reading, self._verdict = os.pipe()
         if not (fork := os.fork()):

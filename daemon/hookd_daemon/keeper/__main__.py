@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import sys
+
+assert sys.platform != "win32"
+
 import _signal as signal  # type: ignore[import-not-found]
 import errno
 import os
-import sys
 
 from hookd_daemon.keeper import messages, tree
 from hookd_daemon.keeper.loop import Loop
@@ -22,6 +25,7 @@ class Keeper(Loop):
         super().__init__(_LINE)
         # If the daemon died, a hook that was started ahead would take the end of its input for an event.
         self._held: list[int] = []
+        self.marker: dict[str, str] = {}
 
     def obey(self, kind: str, details: list[Any], descriptors: list[int]) -> None:
         while self._held:
@@ -35,7 +39,8 @@ class Keeper(Loop):
             os.umask(umask)
             if kind == messages.BECOME:
                 _become(stdio, path, argv, env)
-            pid = _spawn(stdio, path, argv, env)
+            self.marker = tree.marker()
+            pid = _spawn(stdio, path, argv, env | self.marker)
         except (OSError, ValueError) as error:
             self.say(messages.FAILED, getattr(error, "errno", errno.EINVAL))
         else:
@@ -77,7 +82,7 @@ def main() -> None:
     try:
         keeper.serve()
     except (EOFError, OSError):
-        tree.end(keeper.group)
+        tree.end(keeper.group, keeper.marker)
 
 
 main()

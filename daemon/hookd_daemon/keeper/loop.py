@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import sys
+
+assert sys.platform != "win32"
+
 import _signal as signal  # type: ignore[import-not-found]  # `signal` and `socket` are slow to import
 import _socket as socket
 import marshal

@@ -1,5 +1,6 @@
 """The owner of every hook process. A hook's life is one `async with pool.turn(...)`."""
 
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -11,10 +12,14 @@ from hookd_daemon.launch import Inheritance, is_nested
 from hookd_daemon.pool.process import Process, ProcessError
 from hookd_daemon.pool.starts.base import Workshop
 from hookd_daemon.pool.store import Store, Supply
-from hookd_daemon.pool.unix import Keepers
 from hookd_protocol.config import Config
 from hookd_protocol.dialects.base import Exit
 from hookd_protocol.hook import Hook, StartMode
+
+if sys.platform == "win32":
+    from hookd_daemon.pool.windows import Jobs as PlatformSpawner
+else:
+    from hookd_daemon.pool.unix import Keepers as PlatformSpawner
 
 __all__ = ["Pool", "ProcessError", "Turn", "open_pool"]
 
@@ -90,7 +95,7 @@ class Pool:
 async def open_pool(workspace: Path, new_file: Callable[[], Path], is_private: bool) -> AsyncIterator[Pool]:
     async with trio.open_nursery() as chores:
         async with trio.open_nursery() as reapers:
-            spawner = Keepers(reapers, chores)
+            spawner = PlatformSpawner(reapers, chores)
             store = Store(str(workspace), Workshop(spawner, new_file), reapers, chores, is_private)
             yield Pool(store)
             store.close()

@@ -39,6 +39,10 @@ class Residence:
     def size(self) -> int:
         return int(self._may_stay)
 
+    @property
+    def waiting(self) -> int:
+        return int(self._process is not None)
+
     def describe(self) -> tuple[StartMode, str]:
         return "cold" if self._why_cold else "resident", self._why_cold
 

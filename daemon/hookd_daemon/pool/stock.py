@@ -51,6 +51,10 @@ class Stock:
     def size(self) -> int:
         return len(self._waiting) + len(self._lent) + self._preparing
 
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
     def describe(self) -> tuple[StartMode, str]:
         if self._why_cold or (self._evidence and not self._starter):
             return "cold", self._why_cold

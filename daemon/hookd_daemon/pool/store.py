@@ -54,10 +54,11 @@ class Store:
         self._supplies.move_to_end(key)
         return supply
 
-    def describe(self, hook: Hook) -> tuple[StartMode, str]:
-        """How it started for the last client that wanted it."""
-        latest = next((supply for supply in reversed(self._supplies.values()) if supply.hook == hook), None)
-        return latest.describe() if latest else (hook.start, "")
+    def describe(self, hook: Hook) -> tuple[StartMode, str, int]:
+        """How it starts for the last client that wanted it, why, and how many processes wait for any."""
+        supplies = [supply for supply in self._supplies.values() if supply.hook == hook]
+        start, note = supplies[-1].describe() if supplies else (hook.start, "")
+        return start, note, sum(supply.waiting for supply in supplies)
 
     def _why_no_room(self, asking: Supply) -> str:
         """Makes room for one more process, if that can be done."""

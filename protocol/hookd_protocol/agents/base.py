@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 from msgspec import Struct, structs
 
-from hookd_protocol import jsontext
+from hookd_protocol import addresses, jsontext
 from hookd_protocol.events import EVENT_NAMES, AnyEvent, Decision, Native, ToolCall
 from hookd_protocol.jsontext import JsonObject, without_none
 from hookd_protocol.tools import text_of
@@ -58,6 +58,8 @@ class Agent(NamedTuple):
 def make_event(raw: Raw, agent: str, **fields: Any) -> AnyEvent:
     """Checks the types of what an agent sent. A field that is None is left out."""
     fields = without_none(agent=agent, **fields)
+    if isinstance(fields.get("cwd"), str):
+        fields["cwd"] = addresses.local(fields["cwd"])
     native = Native(raw.payload, fields.pop("native_tool", ""), fields.pop("native_input", None))
     return jsontext.convert({"session": "", "native": native} | fields, cast(type[AnyEvent], AnyEvent))
 

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,8 +37,9 @@ def write_atomically(path: Path, data: bytes) -> None:
 def claim_private_folder(path: Path) -> None:
     """Make the folder, or check that it is ours: anyone could have put one of that name in /tmp."""
     path.mkdir(0o700, parents=True, exist_ok=True)
-    found = path.lstat()
-    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid():
-        raise PermissionError(f"{path} is not a folder that belongs to you")
-    if found.st_mode & 0o077:
-        raise PermissionError(f"{path} is open to other users; run chmod 700 on it")
+    if sys.platform != "win32":  # there it is inside the user's profile
+        found = path.lstat()
+        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid():
+            raise PermissionError(f"{path} is not a folder that belongs to you")
+        if found.st_mode & 0o077:
+            raise PermissionError(f"{path} is open to other users; run chmod 700 on it")

@@ -75,7 +75,7 @@ def find(start: Path) -> Workspace:
 
 def starting_folder(named: Iterable[object], cwd: str) -> str:
     """Where an agent started, from the folders that its event names."""
-    folders = [folder for folder in named if isinstance(folder, str) and folder]
+    folders = [addresses.local(folder) for folder in named if isinstance(folder, str) and folder]
     if len(folders) == 1 and os.path.isdir(folders[0]):
         return folders[0]
     # An editor may have several folders open, and the first that has hooks of its own wins.

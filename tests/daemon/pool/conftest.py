@@ -38,7 +38,7 @@ class Rig:
         return exit, self._effects()
 
     def plain(self, payload=PAYLOAD):
-        argv, env, cwd, umask = launch_for(self.hook, self._inherited(), str(self.project.root))
+        argv, env, cwd, umask, _ = launch_for(self.hook, self._inherited(), str(self.project.root))
         done = subprocess.run(
             argv, input=payload, env=env, cwd=cwd, umask=umask, capture_output=True, start_new_session=True
         )

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from hookd_daemon import shells
 from hookd_daemon.launch import Launch
 from hookd_daemon.pool.evidence import Evidence
 from hookd_daemon.pool.process import Process
@@ -13,7 +14,7 @@ from hookd_protocol import shell
 from hookd_protocol.hook import Hook
 
 _MAX_NEIGHBOURS = 64
-_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".lua", ".ps1")
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".lua", ".ps1", ".cmd", ".bat")
 _SETTINGS = (".toml", ".yaml", ".yml")
 
 
@@ -45,11 +46,9 @@ def watch_sources(hook: Hook, launch: Launch, evidence: Evidence) -> None:
 
 
 def _commands(hook: Hook, launch: Launch) -> list[list[str]]:
-    if not isinstance(hook.run, str):
-        return [list(hook.run)]
-    if (commands := shell.commands(hook.run, launch.env)) is not None:
+    if (commands := shells.commands(hook, launch)) is not None:
         return [command.words for command in commands if command.words]
-    return [["", *shell.rough_words(hook.run, launch.env)]]
+    return [["", *shell.rough_words(str(hook.run), launch.env)]]
 
 
 def _code_in(folder: str, depth: int) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """`auto` for any other program. It starts cold, but a shell that would only pass it on is left out."""
 
 import os
+import sys
 
 from hookd_daemon import diagnosis
 from hookd_daemon.launch import Launch
@@ -16,7 +17,7 @@ class Direct(Starter):
         super().__init__(launch, workshop)
         self.note = why
         self._invocation = invocation
-        self._has_asked = invocation.lead is None
+        self._has_asked = invocation.lead is None or sys.platform == "win32"
         self._direct: Launch | None = None
 
     def cold(self) -> Launch:

@@ -3,13 +3,13 @@
 import os
 import re
 import shlex
+import sys
 from typing import Literal, NamedTuple
 
-from hookd_daemon import diagnosis
+from hookd_daemon import diagnosis, shells
 from hookd_daemon.launch import Launch
 from hookd_daemon.pool.evidence import Evidence
 from hookd_daemon.pool.starts.base import Unfit
-from hookd_protocol import shell
 from hookd_protocol.hook import Hook
 from hookd_protocol.shell import Command
 
@@ -36,18 +36,20 @@ class Invocation(NamedTuple):
     @property
     def path(self) -> str:
         """The program, as a shell or the kernel hands it on."""
-        return self.words[0] if "/" in self.words[0] else self.launch.find(self.words[0]) or ""
+        return self.words[0] if os.path.dirname(self.words[0]) else self.launch.find(self.words[0]) or ""
 
     def through_shell(self, original: Launch, *words: str, alone: bool = False) -> Launch:
         """Other words, started the same way."""
         if self.lead is None:
             return original._replace(argv=words)
-        return original._replace(argv=(*original.argv[:-1], ("" if alone else self.lead) + shlex.join(words)))
+        return original._replace(
+            argv=(*original.argv[:-1], ("" if alone else self.lead) + shells.join(words, original))
+        )
 
     def named_in(self, env: dict[str, str]) -> dict[str, str]:
         """bash puts the program's path in `_`."""
         is_set = self.lead is not None and "_" in env and not self.lead.endswith("exec ")
-        return env | {"_": self.path} if is_set else env
+        return env | {"_": self.path} if is_set and sys.platform != "win32" else env
 
 
 class Program(NamedTuple):
@@ -66,7 +68,7 @@ def invocation_of(hook: Hook, launch: Launch, evidence: Evidence) -> Invocation:
     if any(name in launch.env for name in ("BASH_ENV", "SHELLOPTS")):
         raise Unfit("BASH_ENV or SHELLOPTS makes the shell do more than start it")
     lead = ""
-    match shell.commands(hook.run, launch.env):
+    match shells.commands(hook, launch):
         case [Command(["cd", folder], {}, [], "&&"), command] if "CDPATH" not in launch.env:
             lead = f"cd {shlex.quote(folder)} && "
             launch = launch._replace(cwd=os.path.normpath(os.path.join(launch.cwd, folder)))
@@ -83,6 +85,8 @@ def invocation_of(hook: Hook, launch: Launch, evidence: Evidence) -> Invocation:
     changing = [*list(assigned)[:-1], *(("PWD", "OLDPWD") if lead.startswith("cd ") else ()), "_", "SHLVL"]
     if command.redirections or not words or set(changing) & set(re.findall(r"\$\{?(\w+)", hook.run)):
         raise Unfit(_DOES_MORE)
+    if sys.platform == "win32" and launch.shell == "bash" and any(word.startswith("/") for word in words):
+        raise Unfit("Git Bash rewrites its arguments")
     if f"BASH_FUNC_{words[0]}%%" in launch.env:
         raise Unfit(f"{words[0]} is a shell function")
     return Invocation(words, assigned, launch._replace(env=launch.env | assigned), lead)
@@ -150,7 +154,7 @@ def _interpreter(
             evidence.watch_at_and_above(os.path.normpath(folder), ".python-version")
         evidence.watch(os.path.join(os.path.dirname(os.path.dirname(path)), "version"))
         return "python", _python_options(words), True
-    name = os.path.basename(os.path.realpath(path))
+    name = os.path.normcase(os.path.basename(os.path.realpath(path)))
     if diagnosis.shebang_words(path):
         raise Unfit(f"{os.path.basename(path)} is a script, which might do anything")
     if _PYTHON.fullmatch(name):

@@ -1,16 +1,24 @@
 """The process tree on Unix: each hook runs under a keeper."""
 
+import sys
+
+assert sys.platform != "win32"
+
 import os
 from collections.abc import Callable
 
 import trio
 
 from hookd_daemon.launch import Launch
-from hookd_daemon.pool.process import ProcessError, Waits
+from hookd_daemon.pool.booted import Booted
+from hookd_daemon.pool.process import ProcessError, Waits, Workers
 from hookd_daemon.pool.unix.keepers import Keeper
 from hookd_daemon.pool.unix.process import Home, KeptProcess
 from hookd_daemon.pool.unix.templates import Templates
 from hookd_protocol.jsontext import JsonObject
+
+# On macOS a fork that does not exec may crash in the system's frameworks, which even urllib uses.
+CAN_FORK = sys.platform == "linux"
 
 _SPARE_KEEPER_LIFE = 30  # seconds that a keeper waits for more work; the last one stays
 _MAX_LINGERING = 128  # pipes of finished hooks that their children still write to
@@ -28,8 +36,8 @@ class Keepers:
     async def spawn(self, launch: Launch, waits: Waits | None = None) -> KeptProcess:
         return await self.start_under(await self.take(leave_one=waits is not None), self, launch, waits)
 
-    def workers(self, as_guest: Callable[[str], Launch], job: JsonObject) -> Templates:
-        return Templates(self, as_guest("template"), job)
+    def workers(self, as_guest: Callable[[str], Launch], job: JsonObject) -> Workers:
+        return Templates(self, as_guest("template"), job) if CAN_FORK else Booted(self, as_guest, job)
 
     async def start_under(
         self, keeper: Keeper, home: Home, launch: Launch, waits: Waits | None

@@ -1,5 +1,9 @@
 """The daemon's end of the line to a keeper."""
 
+import sys
+
+assert sys.platform != "win32"
+
 import array
 import marshal
 import os
@@ -7,7 +11,6 @@ import selectors
 import signal
 import socket
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Self

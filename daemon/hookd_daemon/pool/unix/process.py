@@ -1,10 +1,11 @@
 """One hook process under its keeper, and its three pipes."""
 
-import marshal
-import math
+import sys
+
+assert sys.platform != "win32"
+
 import os
 import selectors
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
@@ -13,11 +14,8 @@ import trio
 from hookd_daemon import diagnosis
 from hookd_daemon.keeper import messages
 from hookd_daemon.launch import Launch
-from hookd_daemon.pool import process
-from hookd_daemon.pool.process import ProcessError, Waits
+from hookd_daemon.pool.process import Process, ProcessError, Waits
 from hookd_daemon.pool.unix.keepers import Keeper
-from hookd_protocol import jsontext
-from hookd_protocol.dialects.base import Exit
 
 _LEAVING = 1  # seconds for a process that has nothing more to do
 
@@ -29,29 +27,17 @@ class Home(Protocol):
         """Read these until nobody writes any more: a closed pipe would kill them with SIGPIPE."""
 
 
-class KeptProcess:
+class KeptProcess(Process):
     def __init__(self, keeper: Keeper, home: Home, launch: Launch, waits: Waits | None) -> None:
-        self.pid: int | None = None
-        self.code: int | None = None
-        self.finished = False
-        self.mark: bytes | None = None
-        self.report: object = None
+        super().__init__(waits)
         self._keeper = keeper
         self._home = home
         self._launch = launch
-        self._waits = waits
         self._stdin: int | None = None
         self._unsent = memoryview(b"")
-        self._is_sending = False
-        self._stdout, self._stderr = bytearray(), bytearray()
+        self._is_sending = self._is_last = False
         self._open: dict[int, bytearray] = {}
-        self._is_reaped = self._left_children = self._was_called = False
-        self._exited_at = self._quiet_at = math.inf
-        self._error: ProcessError | None = None
-
-    @property
-    def stderr(self) -> str:
-        return jsontext.text_of(self._stderr)
+        self._is_reaped = self._left_children = False
 
     async def start(self) -> None:
         """Does not wait to hear that it worked."""
@@ -71,43 +57,11 @@ class KeptProcess:
             for descriptor in theirs:
                 os.close(descriptor)
 
-    def is_alive(self) -> bool:
-        self._take_what_is_ready()
-        return self.code is None and not self._error and bool(self._open)  # its pipes tell before its keeper
-
-    def is_silent(self) -> bool:
-        return not self._stdout.strip()
-
-    async def communicate(self, payload: bytes) -> Exit:
-        self._send(process.GATE + payload if self._waits == "at the gate" else payload)
+    async def _send(self, data: bytes, is_last: bool) -> None:
+        self._unsent, self._is_last = memoryview(data), is_last
+        self._write()
         if self._waits == "on stdin":
             await self._keeper.send(messages.LET_GO)
-        await self._listen(self._has_ended)
-        return self._exit()
-
-    async def converse(self, line: bytes) -> Exit:
-        del self._stdout[:], self._stderr[:]
-        self._send(line)
-        await self._listen(lambda: b"\n" in self._stdout or self._has_ended())
-        reply, newline, self._stdout[:] = self._stdout.partition(b"\n")
-        if newline:
-            return Exit(0, jsontext.text_of(reply), self.stderr)
-        self._stdout[:] = reply
-        return self._exit()
-
-    def _has_ended(self) -> bool:
-        return self.code is not None and not self._open
-
-    def _exit(self) -> Exit:
-        assert self.code is not None
-        self.finished = self._waits != "for lines"
-        self._take_report()
-        return Exit(self.code, jsontext.text_of(self._stdout), self.stderr)
-
-    def _send(self, data: bytes) -> None:
-        self._was_called = True
-        self._unsent = memoryview(data)
-        self._write()
 
     def _write(self) -> None:
         assert self._stdin is not None
@@ -118,7 +72,7 @@ class KeptProcess:
         except BrokenPipeError:  # a hook need not read its input
             self._unsent = memoryview(b"")
         self._set_sending(bool(self._unsent))
-        if not self._unsent and self._waits != "for lines":
+        if not self._unsent and self._is_last:
             self._close_stdin()
 
     def _set_sending(self, is_sending: bool) -> None:
@@ -134,21 +88,10 @@ class KeptProcess:
             os.close(self._stdin)
             self._stdin = None
 
-    async def _listen(self, is_done: Callable[[], bool]) -> None:
-        descriptor = self._keeper.selector.fileno()
-        while not self._error and not is_done():
-            if self._quiet_at == math.inf:
-                await trio.lowlevel.wait_readable(descriptor)
-            else:
-                with trio.move_on_at(self._quiet_at) as quiet:
-                    await trio.lowlevel.wait_readable(descriptor)
-                if quiet.cancelled_caught:
-                    return
-            self._take_what_is_ready()
-        if self._error:
-            raise self._error
+    async def _wait_for_news(self) -> None:
+        await trio.lowlevel.wait_readable(self._keeper.selector.fileno())
 
-    def _take_what_is_ready(self) -> None:
+    def _take_news(self) -> None:
         try:
             for key, _ in self._keeper.selector.select(0):
                 if key.fd in self._open:
@@ -163,21 +106,12 @@ class KeptProcess:
 
     def _read(self, pipe: int) -> None:
         if data := os.read(pipe, 1 << 16):
-            self._open[pipe] += data
-            if len(self._open[pipe]) > process.MAX_OUTPUT:
-                raise ProcessError(process.TOO_MUCH_OUTPUT)
-            self._wait_for_silence()
+            self._printed(self._open[pipe], data)
             return
         del self._open[pipe]
         self._keeper.selector.unregister(pipe)
         os.close(pipe)
-        if not self._open:
-            self._take_report()
-
-    def _take_report(self) -> None:
-        if self.mark and (report := process.split_report(self._stderr, self.mark)):
-            code, self.report = marshal.loads(report)
-            self.code = code if self.code is None else self.code
+        self._closed_output()
 
     def _hear(self, kind: str, number: int, left_children: bool = False) -> None:
         if kind == messages.STARTED:
@@ -185,19 +119,9 @@ class KeptProcess:
             return
         self._is_reaped, self._left_children, self._keeper.hook_pid = True, left_children, None
         if kind == messages.FAILED:
-            self.finished, program = True, self._launch.argv[0]
-            cause = diagnosis.why_it_cannot_start(program, self._launch)
-            raise ProcessError(cause or f"{program} cannot be started: {os.strerror(number)}")
-        self.code, self._exited_at = number, trio.current_time()
-        self._wait_for_silence()
-
-    def _wait_for_silence(self) -> None:
-        if self._left_children:
-            self._take_report()
-            quiet = (
-                process.QUIET_AFTER_OUTPUT if self._stdout or self._stderr else process.QUIET_WITH_NO_OUTPUT
-            )
-            self._quiet_at = min(trio.current_time() + quiet, self._exited_at + process.MAX_LINGER)
+            self.finished = True
+            raise ProcessError(diagnosis.why_it_did_not_start(self._launch, os.strerror(number)))
+        self._exited(number)
 
     async def close(self) -> None:
         self._set_sending(False)
@@ -209,12 +133,13 @@ class KeptProcess:
                 await self._listen(lambda: self._is_reaped)
         for pipe in self._open:
             self._keeper.selector.unregister(pipe)
+        if self.finished and self._is_reaped:
+            self._home.linger([self._open.popitem()[0] for _ in list(self._open)])
         if self.finished and self._is_reaped and not self._left_children:
             self._home.take_back(self._keeper)
         else:
             if self.finished and self._is_reaped:
                 await self._keeper.send(messages.RELEASE)
-                self._home.linger([self._open.popitem()[0] for _ in list(self._open)])
             await self._keeper.dismiss()
         self._close_stdin()
         while self._open:

@@ -1,6 +1,10 @@
 """Keepers that have become a Python hook's template. Each has one worker at a time, so the tree under it
 is that call's alone."""
 
+import sys
+
+assert sys.platform != "win32"
+
 import os
 from typing import TYPE_CHECKING
 

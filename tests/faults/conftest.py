@@ -1,0 +1,53 @@
+import shutil
+import sys
+from functools import partial
+
+import pytest
+
+from tests.faults.doors import DOORS, SCRIPTS, Send
+from tests.support.project import WINDOWS
+from tests.support.waiting import until
+
+# A process takes Wine most of a second to start, so there only one kind of client tries both ways.
+WAYS = [
+    (door, start)
+    for door in DOORS
+    for start in ("cold", "auto")
+    if not WINDOWS or start == "auto" or door is Send
+]
+
+
+class Scene:
+    """A workspace with the misbehaving guard in it, one kind of client, and one way to start."""
+
+    def __init__(self, project, kind, start):
+        self.project, self.start = project, start
+        self.door = partial(kind, project)
+        shutil.copy(SCRIPTS / "guard.py", project.root)
+
+    def hook(self, **keys):
+        return {"run": [sys._base_executable, "guard.py"], "start": self.start, "timeout": 60} | keys
+
+    def open(self, *hooks, env=None, **limits):
+        """A client whose next call starts the way that was asked for."""
+        self.project.configure(*hooks or [self.hook()], **limits)
+        door = self.door(env=env)
+        door.call("ls")
+        self.warm_up()
+        return door
+
+    def warm_up(self):
+        if self.start == "auto":
+            until(lambda: "modules loaded" in self.project.hook_status("guard")["start_note"])
+            until(lambda: self.project.hook_status("guard")["waiting"])
+
+
+@pytest.fixture(params=WAYS, ids=lambda way: f"{way[0].__name__}-{way[1]}")
+def scene(request, project):
+    return Scene(project, *request.param)
+
+
+@pytest.fixture(params=DOORS, ids=lambda door: door.__name__)
+def cold_scene(request, project):
+    """For what happens before any hook is chosen, or in a private daemon."""
+    return Scene(project, request.param, "cold")
