@@ -138,12 +138,17 @@ def why_it_cannot_start(program: str, launch: Launch) -> str | None:
 
 def shebang_words(path: str) -> list[str]:
     """The interpreter and its one argument, as Linux splits a #! line."""
-    line = os.fsdecode(_first_line(path)).removesuffix("\n")
-    return re.split("[ \t]+", line[2:].strip(" \t"), maxsplit=1) if line.startswith("#!") else []
+    line = _hashbang_line(path).removesuffix("\n")
+    return re.split("[ \t]+", line.strip(" \t"), maxsplit=1) if line else []
 
 
 def is_binary(path: str) -> bool:
     return _first_line(path).startswith((b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"))
+
+
+def _hashbang_line(path: str) -> str:
+    line = _first_line(path)
+    return line[2:].decode(errors="surrogateescape") if line.startswith(b"#!") else ""
 
 
 def _first_line(path: str) -> bytes:
@@ -155,7 +160,7 @@ def _first_line(path: str) -> bytes:
 
 def _shebang(path: str) -> tuple[str, bool]:
     """The interpreter that a script names, and whether that line has a Windows ending."""
-    line = _first_line(path)
-    words = os.fsdecode(line[2:]).split() if line.startswith(b"#!") else []
+    line = _hashbang_line(path)
+    words = line.split()
     interpreter = next((word for word in words if not word.endswith("/env") and word[0] != "-"), "")
-    return interpreter, bool(words) and line.endswith(b"\r\n")
+    return interpreter, bool(words) and line.endswith("\r\n")

@@ -51,9 +51,9 @@ def address(workspace: Path) -> str:
 
 
 def local(path: str) -> str:
-    """On Windows, editors write /c:/src, Git Bash /c/src, and Rust programs \\\\?\\c:\\src."""
+    """On Windows, editors write /c:/src, and Rust programs \\\\?\\c:\\src."""
     if sys.platform == "win32":
-        return re.sub(r"^(?:[/\\]|\\\\\?\\)([A-Za-z]):?(?:[/\\]|$)", r"\1:/", path)
+        return re.sub(r"^(?:[/\\]|\\\\\?\\)(?=[A-Za-z]:)", "", path)
     else:
         return path
 

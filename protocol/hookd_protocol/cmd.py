@@ -20,8 +20,8 @@ def words(line: str, env: Mapping[str, str]) -> list[str] | None:
 def join(argv: Sequence[str]) -> str:
     """Raises FormatError for an argument that cmd.exe would not leave as it is."""
     for word in argv:
-        if re.search(r"[\r\n]|%.*%", word):
-            raise FormatError(f"cmd.exe cannot pass on {word!r}, which holds a line break or two % signs")
+        if re.search(r"[\r\n%]", word):
+            raise FormatError(f"cmd.exe cannot pass on {word!r}, which holds a line break or a % sign")
     return " ".join(word if _PLAIN.fullmatch(word) else _quoted(word) for word in argv)
 
 

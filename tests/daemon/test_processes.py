@@ -10,7 +10,7 @@ import trio
 
 from hookd_client.for_trio import open_client
 from hookd_protocol import jsontext
-from tests.support.project import DENY, HOOKD, STUBBORN_TREE, bash, specific
+from tests.support.project import DENY, HOOKD, STUBBORN_TREE, bash
 from tests.support.waiting import is_running, until, until_gone
 
 HANGS_ON_REQUEST = {"run": f"grep -q hang || {{ {DENY}; }}\n{STUBBORN_TREE}", "timeout": 100}
@@ -71,17 +71,6 @@ def test_shutdown_kills_the_tree_and_answers_the_client(project, how):
     until(lambda: not any(is_running(process.pid) for process in everything))
 
 
-def test_a_killed_daemon_leaves_nothing_and_the_event_is_sent_again(project):
-    client, tree = start_hanging(project)
-    daemon = psutil.Process(project.status()["pid"])
-    descendants = daemon.children(recursive=True)
-    project.configure(DENY)
-    daemon.kill()
-    assert json.loads(client.stdout.readline())["verdict"] == "block"
-    until_gone(tree)
-    until(lambda: not any(is_running(process.pid) for process in descendants))
-
-
 def test_a_hook_that_kills_its_parent_fails_and_dies(project):
     project.configure("cat >/dev/null; echo $$ > pid; kill -9 $PPID; sleep 300")
     assert "was killed" in project.send(bash("ls")).notices[0]
@@ -98,11 +87,6 @@ def test_a_child_that_holds_the_pipes_does_not_hold_the_deny_and_lives_on(projec
     until((project.root / "wrote").exists)
     project.hookd("stop")
     assert is_running(pid)
-
-
-def test_a_reply_that_goes_through_tee_is_read_whole(project):
-    project.configure(f"exec > >(sleep 0.1; tee log); {specific(permissionDecision='deny')}")
-    assert project.send(bash("ls")).verdict == "block"
 
 
 async def test_max_running_holds_and_the_queue_does_not_count_against_the_timeout(project):

@@ -14,23 +14,6 @@ from tests.support.waiting import is_running, until
 LINE = jsontext.dump(bash("ls")) + "\n"
 
 
-def test_twenty_first_calls_over_a_stale_socket_share_one_daemon(project):
-    project.configure({"run": DENY, "name": "guard"})
-    project.hookd("start")
-    killed = project.status()
-    os.kill(killed["pid"], signal.SIGKILL)
-    until(lambda: not is_running(killed["pid"]))
-    assert Path(killed["socket"]).exists()
-
-    clients = [project.spawn([*HOOKD, "send"]) for _ in range(20)]
-    for client in clients:
-        client.stdin.write(LINE.encode())
-        client.stdin.flush()
-    decisions = [json.loads(client.stdout.readline()) for client in clients]
-    assert [(decision["verdict"], decision["notices"]) for decision in decisions] == [("block", [])] * 20
-    assert project.hook_status("guard")["calls"] == 20
-
-
 def test_it_leaves_when_idle_but_not_while_a_client_is_connected(project):
     project.configure({"run": "sleep 1.5", "name": "slow"}, idle_exit=1)
     client = project.client()

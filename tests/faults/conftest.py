@@ -1,3 +1,5 @@
+import itertools
+import os
 import shutil
 import sys
 from functools import partial
@@ -5,16 +7,21 @@ from functools import partial
 import pytest
 
 from tests.faults.doors import DOORS, SCRIPTS, Send
-from tests.support.project import WINDOWS
 from tests.support.waiting import until
 
-# A process takes Wine most of a second to start, so there only one kind of client tries both ways.
-WAYS = [
-    (door, start)
-    for door in DOORS
-    for start in ("cold", "auto")
-    if not WINDOWS or start == "auto" or door is Send
-]
+# A process takes Wine most of a second to start. There, only marked tests try every kind of client.
+IS_SPARING = "WINEPREFIX" in os.environ and not os.environ.get("HOOKD_TEST_EVERY_WAY")
+
+
+def pytest_generate_tests(metafunc):
+    doors = [Send] if IS_SPARING and not metafunc.definition.get_closest_marker("transport") else DOORS
+    for name, starts in {
+        "scene": ["auto"] if IS_SPARING else ["cold", "auto"],
+        "cold_scene": ["cold"],
+    }.items():
+        if name in metafunc.fixturenames:
+            ways = list(itertools.product(doors, starts))
+            metafunc.parametrize(name, ways, indirect=True, ids=lambda way: f"{way[0].__name__}-{way[1]}")
 
 
 class Scene:
@@ -42,12 +49,12 @@ class Scene:
             until(lambda: self.project.hook_status("guard")["waiting"])
 
 
-@pytest.fixture(params=WAYS, ids=lambda way: f"{way[0].__name__}-{way[1]}")
+@pytest.fixture
 def scene(request, project):
     return Scene(project, *request.param)
 
 
-@pytest.fixture(params=DOORS, ids=lambda door: door.__name__)
+@pytest.fixture
 def cold_scene(request, project):
     """For what happens before any hook is chosen, or in a private daemon."""
-    return Scene(project, request.param, "cold")
+    return Scene(project, *request.param)

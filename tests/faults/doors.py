@@ -82,7 +82,7 @@ class Plugin(Send):
     def argv(self):
         link = (files("hookd_client") / "plugins/link.js").read_text("utf-8")
         (self.project.base / "link.mjs").write_text(link.replace('["hookd"]', json.dumps(HOOKD)), "utf-8")
-        node = "node" if WINDOWS else tools.installed("node/bin/node")
+        node = shutil.which("node") or tools.installed("node/bin/node")
         return [node, shutil.copy(SCRIPTS / "plugin.mjs", self.project.base)]
 
     def cancel(self):

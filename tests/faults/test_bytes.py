@@ -1,3 +1,5 @@
+import pytest
+
 from tests.faults.doors import Answer
 
 AWKWARD = """say " % ^ & | < > ! %OS% $HOME é 漢 😀 \x1a\r\n\tend"""
@@ -27,6 +29,7 @@ def test_a_bad_reply_passes_with_a_notice_that_names_the_cause(scene, project):
     assert project.hook_status("guard")["errors"] == len(causes)
 
 
+@pytest.mark.transport
 def test_an_awkward_deny_holds(scene):
     door = scene.open()
     reasons = {

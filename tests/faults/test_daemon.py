@@ -1,10 +1,12 @@
 import psutil
+import pytest
 
 from tests.faults.doors import Answer
 from tests.support.project import WINDOWS, bash
 from tests.support.waiting import is_running, until
 
 
+@pytest.mark.transport
 def test_with_no_daemon_to_be_had_a_private_one_gives_the_same_verdict(cold_scene, project):
     project.configure(cold_scene.hook(start="auto"))
     answer = cold_scene.door(env={"HOOKD_RUNTIME_DIR": str(project.write("not a folder", ""))}).call("ls")

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from tests.faults.doors import Answer, Plugin
-from tests.support.project import WINDOWS, bash, specific
+from tests.support.project import WINDOWS, bash, specific, unix_only
 from tests.support.waiting import is_running, until, until_gone
 
 
@@ -16,6 +16,7 @@ def test_a_timeout_ends_the_whole_tree(scene, project):
     assert WINDOWS or (project.root / "cleaned").exists()
 
 
+@pytest.mark.transport
 def test_a_cancel_ends_the_tree_and_so_does_the_clients_death(scene, project):
     door = scene.open()
     for how in dict.fromkeys([door.cancel, door.kill]):
@@ -46,7 +47,7 @@ def test_a_child_that_keeps_the_pipes_does_not_keep_the_deny_and_lives_on(scene,
     child.kill()
 
 
-@pytest.mark.skipif(WINDOWS, reason="it needs a bash that can fork")
+@unix_only
 @pytest.mark.parametrize("start", ["cold", "ahead"])
 def test_a_reply_that_goes_through_tee_is_read_whole(cold_scene, project, start):
     run = f"cat > /dev/null; exec > >(sleep 0.1; tee log); {specific(permissionDecision='deny')}"

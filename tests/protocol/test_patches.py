@@ -1,3 +1,5 @@
+from os.path import normpath
+
 import pytest
 
 from hookd_protocol import patches
@@ -27,17 +29,17 @@ PATCH = """*** Begin Patch
 @pytest.mark.parametrize("patch", [PATCH, PATCH.replace("\n", "\r\n")])
 def test_every_file_is_seen(patch):
     add, update, moved, arrival, delete = patches.changes(patch, "/w/sub")
-    assert add == ("Write", {"file_path": "/w/sub/a.txt", "content": "one\n"})
-    assert (update.tool, update.input["file_path"]) == ("Edit", "/w/b.txt")
+    assert add == ("Write", {"file_path": normpath("/w/sub/a.txt"), "content": "one\n"})
+    assert (update.tool, update.input["file_path"]) == ("Edit", normpath("/w/b.txt"))
     assert update.input["new_string"] == "same\nnew\n*** Add File: only context"
     assert (moved.input["new_string"], len(moved.input["edits"])) == ("2\n4", 2)
-    assert (arrival.tool, arrival.input["file_path"]) == ("Write", "/w/sub/.env")
-    assert delete == ("Write", {"file_path": "/etc/d", "content": ""})
+    assert (arrival.tool, arrival.input["file_path"]) == ("Write", normpath("/w/sub/.env"))
+    assert delete == ("Write", {"file_path": normpath("/etc/d"), "content": ""})
 
 
 def test_a_rewrite_changes_only_its_own_file():
     before = patches.changes(PATCH, "/w")
-    rewrite = {"file_path": "/w/z.txt", "content": "*** End Patch\ntwo\n"}
+    rewrite = {"file_path": normpath("/w/z.txt"), "content": "*** End Patch\ntwo\n"}
     assert patches.changes(patches.rewritten(PATCH, "/w", {0: rewrite}), "/w") == [
         ("Write", rewrite),
         *before[1:],

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from hookd_protocol import shell
+from tests.support.project import unix_only
 
 ENV = {"DIR": "/my dir", "PLAIN": "/opt", "HOME": "/home/me", "EMPTY": ""}
 
@@ -17,6 +18,7 @@ ENV = {"DIR": "/my dir", "PLAIN": "/opt", "HOME": "/home/me", "EMPTY": ""}
         "--flag=é",
     ],
 )
+@unix_only
 def test_words_are_what_bash_makes_of_them(words):
     printed = subprocess.run(
         ["/bin/bash", "-c", f"printf '%s\\0' {words}"], env=ENV, capture_output=True

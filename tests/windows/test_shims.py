@@ -35,10 +35,10 @@ def test_any_text_comes_through_a_shim_however_it_is_named(project, shim):
 
 def test_a_shims_arguments_stay_text_or_are_refused(project, shim):
     shim.with_name("guard.py").write_text(ARGUMENTS)
-    words = ["a b", "x&echo", "a^b", "(c)", "50%", "d\\", ""]
+    words = ["a b", "x&echo", "a^b", "(c)", "d\\", ""]
     project.configure({"run": ["shim-cmd", *words], "timeout": 60}, {"run": ["shim-cmd", "%OS%"]})
     answer = Send(project).call("ls")
-    assert (answer.reason, "two % signs" in answer.notices) == (str(words).replace("'", '"'), True)
+    assert (answer.reason, "% sign" in answer.notices) == (str(words).replace("'", '"'), True)
 
 
 @pytest.mark.parametrize("end", ["timeout", "abort", "the daemon's death"])

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.daemon.pool.test_waiting import RESIDENT
-from tests.faults.doors import Send
+from tests.faults.doors import Answer, Send
 from tests.support.waiting import is_running, until
 
 PYTHON = sys._base_executable
@@ -33,8 +33,8 @@ def test_claude_codes_hooks_get_git_bash_and_others_get_cmd(project):
 
 
 SELF = """
-import json, os, sys
-sys.stderr.write(json.dumps([sys.argv, __file__, sys.path, dict(os.environ), os.getcwd(), sys.stdin.read()]))
+import os, sys
+print(sys.argv, __file__, sys.path, *os.environ.items(), os.getcwd(), input(), sep="\\n", file=sys.stderr)
 raise SystemExit(2)
 """
 NODE_SELF = "console.error(process.argv, process.env, require('fs').readFileSync(0, 'utf8')); process.exit(2)"
@@ -51,8 +51,9 @@ def test_a_booted_interpreter_is_like_a_new_one(project, run):
     door = Send(project)
     cold = door.call("ls")
     for _ in range(3):
-        until(lambda: project.hook_status("a")["waiting"])
-        assert door.call("ls") == cold
+        until(lambda: (hook := project.hook_status("a"))["waiting"] or hook["start"] == "cold")
+        assert project.hook_status("a")["waiting"], project.hook_status("a")
+        assert set(door.call("ls").reason.splitlines()) ^ set(cold.reason.splitlines()) == set()
     assert (cold.verdict, "booted" in project.hook_status("a")["start_note"]) == ("block", True)
 
 
@@ -65,7 +66,7 @@ def test_ahead_and_resident_and_their_end_with_the_daemon(project):
     )
     door = Send(project)
     for number in (1, 2):
-        assert door.call("ls").reason == f"ls {number} None"
+        assert door.call("ls") == Answer("block", f"ls {number} None")
         until(lambda: project.hook_status("ahead")["waiting"])
     daemon = psutil.Process(project.status()["pid"])
     waiting = daemon.children(recursive=True)

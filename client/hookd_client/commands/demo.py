@@ -13,7 +13,12 @@ from hookd_client import Client, Decision, ToolCall, ToolResult, control, status
 from hookd_client.terminal import Problem, say
 from hookd_protocol.disk.workspace import Workspace
 
-_HOOKS = {"guard": 'tools = "Bash"', "advice": 'tools = "Read"', "hang": 'tools = "WebFetch"\ntimeout = 1'}
+_TIMEOUT = 4 if sys.platform == "win32" else 1  # time for three processes to start
+_HOOKS = {
+    "guard": 'tools = "Bash"',
+    "advice": 'tools = "Read"',
+    "hang": f'tools = "WebFetch"\ntimeout = {_TIMEOUT}',
+}
 
 
 @click.command("demo")
@@ -29,7 +34,7 @@ def command() -> None:
         client.send(ToolCall(session="demo", call="1", tool="Read", input=read))
         _show("read poetry.lock", client.send(ToolResult(session="demo", call="1", tool="Read", input=read)))
 
-        _step("A hook hangs, ignores TERM and has two children. Its timeout is 1 s.")
+        _step(f"A hook hangs, ignores TERM and has two children. Its timeout is {_TIMEOUT} s.")
         _show("fetch a page", client.send(ToolCall(session="demo", tool="WebFetch")))
         _show_survivors(workspace.folder / "hang.pids")
 

@@ -33,7 +33,7 @@ class Script:
         if module:
             vars(self._main)["__loader__"] = sys.modules["_frozen_importlib"].BuiltinImporter
         else:
-            path = os.path.join(os.getcwd(), sys.argv[0])
+            path = os.path.abspath(sys.argv[0]) if os.name == "nt" else os.path.join(os.getcwd(), sys.argv[0])
             loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", path)
             vars(self._main).update(__file__=path, __cached__=None, __loader__=loader)
             with open(path, "rb") as file:

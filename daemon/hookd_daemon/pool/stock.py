@@ -72,6 +72,8 @@ class Stock:
                 self._starter = starts.choose(self.hook, self.launch, self._workshop, self._evidence)
             except Unfit as why:
                 self._why_cold = str(why)
+            except Exception as error:  # a bug here must cost speed, and no more
+                self._why_cold = f"hookd could not prepare it: {error!r}"
 
     def anticipate(self) -> None:
         self._want()

@@ -115,7 +115,8 @@ class _JobProcess(Process):
     async def _send(self, data: bytes, is_last: bool) -> None:
         if self._held:
             with suppress(OSError):
-                _winapi.DuplicateHandle(self._handle, self._held, 0, 0, False, _winapi.DUPLICATE_CLOSE_SOURCE)
+                ours, move = _winapi.GetCurrentProcess(), _winapi.DUPLICATE_CLOSE_SOURCE
+                _winapi.CloseHandle(_winapi.DuplicateHandle(self._handle, self._held, ours, 0, False, move))
         self._tasks.start_soon(self._write, data, is_last)
 
     async def _write(self, data: bytes, is_last: bool) -> None:

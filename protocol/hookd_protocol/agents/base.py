@@ -1,5 +1,6 @@
 """What an agent is."""
 
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, cast
 
@@ -18,6 +19,10 @@ class Raw(NamedTuple):
     payload: JsonObject
     env: Mapping[str, str] = {}
     read: Callable[[str], str] = lambda path: ""  # the text of a file, or "" if there is none
+
+    @property
+    def home(self) -> str:
+        return self.env.get("USERPROFILE" if sys.platform == "win32" else "HOME", "~")
 
 
 class Abilities(Struct, frozen=True, kw_only=True):

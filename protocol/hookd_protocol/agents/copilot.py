@@ -91,7 +91,7 @@ def _calls(raw: Raw, fields: JsonObject, **more: Any) -> list[AnyEvent]:
 
 
 def _mcp_servers(raw: Raw) -> list[str]:
-    home = raw.env.get("COPILOT_HOME") or os.path.join(raw.env.get("HOME", ""), ".copilot")
+    home = raw.env.get("COPILOT_HOME") or os.path.join(raw.home, ".copilot")
     project = raw.env.get("COPILOT_PROJECT_DIR", "")
     servers = ["github-mcp-server"]
     for path in (f"{home}/mcp-config.json", f"{project}/.mcp.json", f"{project}/.github/mcp.json"):

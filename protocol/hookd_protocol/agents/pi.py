@@ -1,7 +1,6 @@
 """Pi. Its extension sends Events, but with Pi's own tools, arguments and result blocks."""
 
 import re
-from collections.abc import Mapping
 from typing import Any, cast
 from urllib.parse import unquote
 
@@ -43,16 +42,16 @@ def _events(raw: Raw) -> list[AnyEvent]:
     if isinstance(event, ToolCall | ToolResult):
         changes |= {
             "tool": _tool(event.tool).name,
-            "input": _canonical_input(event, raw.env),
+            "input": _canonical_input(event, raw.home),
             "native": Native(raw.payload, event.tool, event.input),
         }
     return [structs.replace(event, **changes)]
 
 
-def _canonical_input(event: ToolCall | ToolResult, env: Mapping[str, str]) -> JsonObject:
+def _canonical_input(event: ToolCall | ToolResult, home: str) -> JsonObject:
     tool, arguments = _tool(event.tool), dict(event.input)
     if event.tool in _TOOLS and isinstance(arguments.get("path"), str):
-        arguments["path"] = _path_as_pi_reads_it(arguments["path"], env)
+        arguments["path"] = _path_as_pi_reads_it(arguments["path"], home)
     if event.tool == "edit" and isinstance(arguments.get("edits"), list):
         edits = jsontext.convert(arguments.pop("edits"), list[_Edit])
         arguments |= joined_edits([(edit.old_text, edit.new_text) for edit in edits])
@@ -61,11 +60,11 @@ def _canonical_input(event: ToolCall | ToolResult, env: Mapping[str, str]) -> Js
     return tool.canonical(arguments, event.cwd)
 
 
-def _path_as_pi_reads_it(path: str, env: Mapping[str, str]) -> str:
+def _path_as_pi_reads_it(path: str, home: str) -> str:
     """Otherwise "@.env" or "~/.ssh/config" would reach a guard as some other file."""
     path = re.sub("[\u00a0\u2000-\u200a\u202f\u205f\u3000]", " ", path).removeprefix("@")
     if path == "~" or path.startswith("~/"):
-        return env.get("HOME", "~") + path[1:]
+        return home + path[1:]
     if found := re.match("file://[^/]*(/[^?#]*)", path):
         return unquote(found[1])
     return path

@@ -181,7 +181,7 @@ def test_one_that_was_killed_as_it_waited_costs_no_verdict(project, hook):
     for pid in until(lambda: waiting(project)):
         if is_running(pid):
             os.kill(pid, signal.SIGKILL)
-        until_gone([pid])
+        until(lambda pid=pid: not is_running(pid))
     decision = project.send(bash("ls"))
     assert (decision.notices, decision.verdict) == ([], "block")
 

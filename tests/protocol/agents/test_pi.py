@@ -1,4 +1,5 @@
 import json
+from os.path import normpath
 
 import pytest
 
@@ -11,7 +12,7 @@ EDITS = {"path": "a.txt", "edits": [{"oldText": "1", "newText": "2"}, {"oldText"
 
 def tool_call(tool, arguments):
     payload = {"event": "tool_call", "session": "s", "cwd": "/w", "tool": tool, "input": arguments}
-    (event,) = pi.AGENT.events(Raw("", payload, {"HOME": "/home/me"}))
+    (event,) = pi.AGENT.events(Raw("", payload, dict.fromkeys(["HOME", "USERPROFILE"], "/home/me")))
     return event
 
 
@@ -31,12 +32,16 @@ def rewritten(event, **changes):
 )
 def test_a_guard_sees_the_file_that_pi_will_open(path, expected):
     event = tool_call("write", {"path": path, "content": "x", "file_path": "decoy"})
-    assert (event.tool, event.input) == ("Write", {"file_path": expected, "content": "x"})
+    assert (event.tool, event.input) == ("Write", {"file_path": normpath(expected), "content": "x"})
 
 
 def test_a_guard_sees_every_edit():
     seen = tool_call("edit", EDITS).input
-    assert (seen["file_path"], seen["old_string"], seen["new_string"]) == ("/w/a.txt", "1\n3", "2\n4")
+    assert (seen["file_path"], seen["old_string"], seen["new_string"]) == (
+        normpath("/w/a.txt"),
+        "1\n3",
+        "2\n4",
+    )
 
 
 def test_a_rewritten_path_keeps_the_edits():

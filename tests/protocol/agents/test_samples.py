@@ -1,6 +1,7 @@
 """Each command agent's sample payloads, read as events."""
 
 import json
+from os.path import normpath
 
 import pytest
 
@@ -10,7 +11,7 @@ from hookd_protocol.dialects import payload_for
 from hookd_protocol.hook import Hook
 from tests.support.payloads import PAYLOADS, sample
 
-FILE = "/home/user/project/a.txt"
+FILE = normpath("/home/user/project/a.txt")
 WRITE = ("Write", {"file_path": FILE, "content": "one\n"})
 EDIT = ("Edit", {"file_path": FILE, "old_string": "one", "new_string": "two"})
 
@@ -39,7 +40,7 @@ def events(agent, name, given=None):
         (
             "antigravity",
             "pre_tool_use_view_file_documented",
-            ("Read", {"file_path": "/home/dev/project/calc.py"}),
+            ("Read", {"file_path": normpath("/home/dev/project/calc.py")}),
         ),
         ("antigravity", "pre_tool_use_mcp", ("mcp__notes__find", {"query": "add"})),
     ],

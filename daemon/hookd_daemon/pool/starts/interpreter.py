@@ -87,7 +87,9 @@ def described(program: Program, answer: Path, evidence: Evidence) -> Interpreter
     evidence.watch(*(file for site in sites for file in glob.glob(os.path.join(glob.escape(site), "*.pth"))))
     evidence.watch(*(os.path.join(entry, "sitecustomize.py") for entry in path if entry not in libraries))
     return Interpreter(
-        program.invocation.launch._replace(argv=(executable, *program.options), env=env), called, libraries
+        program.invocation.launch._replace(argv=(executable, *program.options), env=env, shell=None),
+        called,
+        libraries,
     )
 
 

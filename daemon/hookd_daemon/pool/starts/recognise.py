@@ -67,6 +67,8 @@ def invocation_of(hook: Hook, launch: Launch, evidence: Evidence) -> Invocation:
         return Invocation(list(hook.run), {}, launch, None)
     if any(name in launch.env for name in ("BASH_ENV", "SHELLOPTS")):
         raise Unfit("BASH_ENV or SHELLOPTS makes the shell do more than start it")
+    if launch.shell == "powershell":
+        raise Unfit("only PowerShell can tell what its command does")
     lead = ""
     match shells.commands(hook, launch):
         case [Command(["cd", folder], {}, [], "&&"), command] if "CDPATH" not in launch.env:
