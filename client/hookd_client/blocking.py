@@ -40,7 +40,7 @@ class Client:
         except Unanswered as error:
             return error.as_decision()
 
-    def ask(self, question: frames.Request | frames.AgentRequest) -> frames.DaemonFrame | None:
+    def ask(self, question: frames.Question) -> frames.DaemonFrame | None:
         """The answer to a frame, or None if the workspace has no hooks. Raises Unanswered."""
         data = route.encode(question)
         for attempt in range(route.ATTEMPTS):

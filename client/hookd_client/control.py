@@ -12,6 +12,7 @@ import psutil
 from hookd_client import route, transport
 from hookd_client.wire import Wire
 from hookd_protocol import addresses, build, frames
+from hookd_protocol.disk import settings
 from hookd_protocol.disk.workspace import Workspace
 from hookd_protocol.status import Status
 
@@ -66,11 +67,14 @@ def status(workspace: Workspace) -> Status:
             wire.send(frames.encode(frames.GetStatus(0)))
             if isinstance(answer := wire.answer(), frames.StatusAnswer):
                 return answer.status
+    current = settings.read(workspace)
     return Status(
         running=False,
         socket=addresses.address(workspace.folder),
         workspace=str(workspace.folder),
-        trusted=workspace.record() is not None,
+        trusted=current.trusted,
+        notices=list(current.warnings),
+        hooks=[current.status_of(hook) for hook in current.listed],
     )
 
 

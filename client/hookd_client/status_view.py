@@ -12,10 +12,10 @@ from hookd_protocol.status import ActiveRun, HookStatus, Status
 
 
 def show(status: Status) -> None:
-    layout.show(*_parts(status))
+    layout.show(*parts(status))
 
 
-def _parts(status: Status) -> Iterator[RenderableType]:
+def parts(status: Status) -> Iterator[RenderableType]:
     yield _summary(status)
     if status.hooks:
         yield ""
@@ -35,9 +35,16 @@ def _summary(status: Status) -> Table:
     grid = Table.grid(Column(style="dim", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     trust = text("trusted", "green") if status.trusted else text("no trusted hookd.toml", "yellow")
     grid.add_row("workspace", Text.assemble(text(status.workspace), " (", trust, ")"))
-    if not status.running:
+    if status.running:
+        _add_activity(grid, status)
+    else:
         grid.add_row("daemon", "not running; the next event starts it")
-        return grid
+    for notice in status.notices:
+        grid.add_row("warning", text(notice, "yellow"))
+    return grid
+
+
+def _add_activity(grid: Table, status: Status) -> None:
     grid.add_row("daemon", f"pid {status.pid}, up {_duration(status.uptime or 0)}")
     agents = [f"{agent.name} (pid {agent.pid or '?'}, {agent.events} events)" for agent in status.agents]
     grid.add_row("agents", text("\n".join(agents) or "none connected"))
@@ -45,9 +52,6 @@ def _summary(status: Status) -> Table:
     if queued := len(status.active) - len(running):
         running.append(f"{queued} waiting to start")
     grid.add_row("running", text("\n".join(running) or "nothing"))
-    for notice in status.notices:
-        grid.add_row("warning", text(notice, "yellow"))
-    return grid
 
 
 def _describe(run: ActiveRun) -> str:
@@ -61,7 +65,7 @@ def _hooks(hooks: list[HookStatus]) -> Table:
         table.add_row(
             text(hook.name, "red" if failures else "bold"),
             ", ".join(hook.on),
-            hook.start,
+            text("disabled", "bold yellow") if hook.disabled else hook.start,
             str(hook.calls),
             text(hook.blocked, "yellow" if hook.blocked else "dim"),
             text(failures, "bold red" if failures else "dim"),

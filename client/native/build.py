@@ -18,8 +18,11 @@ class NativeClient(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self._folder = tempfile.TemporaryDirectory()
         program = Path(self._folder.name, "hookd-hook")
+        version_macro = f'-DVERSION="{self.metadata.version}"'
         # With no dynamic linker to run, it starts a third sooner.
-        if sys.platform == "win32" or not (_compiles(program, "-static") or _compiles(program)):
+        if sys.platform == "win32" or not (
+            _compiles(program, version_macro, "-static") or _compiles(program, version_macro)
+        ):
             self.app.display_warning("hookd-hook was not compiled, so it will be the slower Python client.")
             return
         del self.metadata.core.scripts["hookd-hook"]

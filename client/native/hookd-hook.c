@@ -29,6 +29,9 @@
 #include <mach-o/dyld.h>
 #endif
 
+#ifndef VERSION
+#define VERSION ""
+#endif
 #define PYTHON_CLIENT "hookd-hook-python"
 #define MAX_FRAME ((size_t)64 << 20)
 #define PATIENCE_SECONDS 4 /* the daemon sends a frame every half second while it works */
@@ -188,10 +191,10 @@ static bool add_hello(Buffer *frames, const char *agent) {
     mode_t mask = umask(0);
     umask(mask);
     char opening[96];
-    snprintf(opening, sizeof opening, "{\"type\":\"hello\",\"protocol\":1,\"build\":\"\",\"umask\":%u,\"agent\":",
-             (unsigned)mask);
+    snprintf(opening, sizeof opening, "{\"type\":\"hello\",\"protocol\":1,\"umask\":%u,\"agent\":", (unsigned)mask);
     size_t start = begin_frame(frames);
     add_field(frames, opening, agent);
+    add_field(frames, ",\"build\":", VERSION);
     add(frames, ",\"env\":{");
     const char *separator = "";
     for (char **entry = environ; *entry; entry++) {

@@ -1,18 +1,25 @@
-"""What is running, and how each hook has done since the daemon started."""
+"""What is running, and how each hook has done."""
 
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 
+from msgspec import structs
+
+from hookd_daemon.journal import Journal
 from hookd_daemon.outcome import Outcome
 from hookd_daemon.pool import Turn
-from hookd_protocol.events import Event, ToolEvent
+from hookd_protocol import runs
+from hookd_protocol.dialects.base import Exit
+from hookd_protocol.events import Decision, Event, ToolEvent
 from hookd_protocol.hook import Hook
+from hookd_protocol.runs import Entry, Trace
 from hookd_protocol.status import ActiveRun, HookStatus, percentile
 
 _SAMPLES = 1000
+_MAX_TRACED = 100_000  # characters of each stream
+_PRIVATE_FIELDS = ("prompt", "input", "output", "reply")
 
 
 @dataclass(eq=False)
@@ -21,6 +28,43 @@ class Run:
     event: Event
     since: float = field(default_factory=time.monotonic)
     turn: Turn | None = None  # None while it waits in the queue
+    stdin: str = ""
+    exit: Exit | None = None
+    outcome: Outcome | None = None  # None if it was aborted
+    ms: float = 0
+
+    @property
+    def tool(self) -> str | None:
+        return self.event.tool if isinstance(self.event, ToolEvent) else None
+
+    def entry(self) -> Entry:
+        failure = self.outcome and self.outcome.failure
+        env = self.turn.launch.env if self.turn else {}
+        private = [getattr(self.event, name, None) for name in _PRIVATE_FIELDS]
+        return Entry(
+            time=datetime.now().astimezone().isoformat(timespec="milliseconds"),
+            hook=self.hook.name[:200],
+            agent=self.event.agent and self.event.agent[:200],
+            event=self.event.name,
+            tool=self.tool and self.tool[:200],
+            verdict=self.outcome.decision.verdict if self.outcome else "aborted",
+            ms=round(self.ms, 2),
+            start=self.turn.start if self.turn and self.turn.process else None,
+            cause=runs.redacted(failure.cause, env, None) if failure else None,
+            stderr=runs.redacted(failure.stderr, env, private) if failure else None,
+        )
+
+    def trace(self) -> Trace:
+        stderr = self.turn.process.stderr if self.turn and self.turn.process else ""
+        failure = self.outcome and self.outcome.failure
+        return Trace(
+            entry=structs.replace(self.entry(), cause=failure.cause if failure else None, stderr=None),
+            decision=self.outcome.decision if self.outcome else Decision(),
+            stdin=self.stdin[:_MAX_TRACED],
+            code=self.exit.code if self.exit else None,
+            stdout=self.exit.stdout[:_MAX_TRACED] if self.exit else "",
+            stderr=stderr[-_MAX_TRACED:],
+        )
 
 
 @dataclass
@@ -31,35 +75,35 @@ class _Tally:
 
 
 class Activity:
-    def __init__(self) -> None:
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
         self._runs: set[Run] = set()
         self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
 
-    @contextmanager
-    def track(self, hook: Hook, event: Event) -> Iterator[Run]:
-        run = Run(hook, event)
+    def begin(self, run: Run) -> None:
         self._runs.add(run)
-        try:
-            yield run
-        finally:
-            self._runs.remove(run)
 
-    def record(self, run: Run, outcome: Outcome) -> None:
+    def end(self, run: Run) -> None:
+        self._runs.remove(run)
+        run.ms = (time.monotonic() - run.since) * 1000
+        self.journal.add(run.entry)
+        if run.outcome is None:
+            return
         tally = self._tallies[run.hook.name]
-        tally.durations.append((time.monotonic() - run.since) * 1000)
+        tally.durations.append(run.ms)
         tally.counts["calls"] += 1
-        if outcome.decision.verdict == "block":
+        if run.outcome.decision.verdict == "block":
             tally.counts["blocked"] += 1
-        if failure := outcome.failure:
+        if failure := run.outcome.failure:
             tally.counts["timeouts" if failure.timed_out else "errors"] += 1
-            tally.last_error = f"{failure.cause}: {failure.stderr}" if failure.stderr else failure.cause
+            tally.last_error = ": ".join(filter(None, [failure.cause, failure.stderr[-runs.MAX_STDERR :]]))
 
     def active(self) -> list[ActiveRun]:
         return [
             ActiveRun(
                 hook=run.hook.name,
                 event=run.event.name,
-                tool=run.event.tool if isinstance(run.event, ToolEvent) else None,
+                tool=run.tool,
                 agent=run.event.agent,
                 pid=run.turn.process.pid if run.turn and run.turn.process else None,
                 seconds=round(time.monotonic() - run.since, 2),
@@ -67,18 +111,11 @@ class Activity:
             for run in sorted(self._runs, key=lambda run: run.since)
         ]
 
-    def summary(self, hook: Hook, start: str, start_note: str, waiting: int) -> HookStatus:
-        tally = self._tallies[hook.name]
-        return HookStatus(
-            name=hook.name,
-            on=list(hook.on),
-            start=start,
-            start_note=start_note,
-            waiting=waiting,
-            calls=tally.counts["calls"],
-            blocked=tally.counts["blocked"],
-            errors=tally.counts["errors"],
-            timeouts=tally.counts["timeouts"],
+    def with_record(self, status: HookStatus) -> HookStatus:
+        tally = self._tallies[status.name]
+        return structs.replace(
+            status,
+            **tally.counts,
             p50_ms=percentile(tally.durations, 0.5),
             p99_ms=percentile(tally.durations, 0.99),
             last_error=tally.last_error,

@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING
 
 import trio
 
+from hookd_daemon import confinement
+from hookd_daemon.activity import Run
 from hookd_daemon.bridge import Caller
 from hookd_daemon.launch import Inheritance
 from hookd_daemon.peer import Peer
-from hookd_protocol import frames
+from hookd_protocol import build, frames
 from hookd_protocol.agents.base import Abilities
+from hookd_protocol.events import EVENT_NAMES
 from hookd_protocol.jsontext import FormatError
 from hookd_protocol.status import ConnectedAgent
 
@@ -23,7 +26,8 @@ if TYPE_CHECKING:
 MAX_OPEN_REQUESTS = 1024
 
 _READS_DECISIONS = Abilities()
-_Question = frames.Request | frames.AgentRequest | frames.GetStatus
+_SEES_ALL_AT_ONCE = Abilities(context_at=EVENT_NAMES)
+_Question = frames.Question | frames.GetStatus
 
 
 class Connection:
@@ -38,6 +42,7 @@ class Connection:
         self._beating = False
         self._opened = time.monotonic()
         self._events = 0
+        self._is_admitted = server.is_private
 
     async def serve(self) -> None:
         with closing(self._peer), self._scope:
@@ -94,6 +99,8 @@ class Connection:
         elif len(self._open) >= MAX_OPEN_REQUESTS:
             await self._send(frames.Refusal(frame.id, f"over the limit of {MAX_OPEN_REQUESTS} open requests"))
         else:
+            if not isinstance(frame, frames.GetStatus):
+                self._admit(self._hello)
             caller = self._caller(frame, self._hello)
             self._open[frame.id] = trio.CancelScope()
             nursery.start_soon(self._answer, frame, caller)
@@ -101,22 +108,34 @@ class Connection:
                 self._beating = True
                 nursery.start_soon(self._beat)
 
+    def _admit(self, hello: frames.Hello) -> None:
+        """Raises FormatError if this client's hooks must run elsewhere."""
+        if not self._is_admitted:
+            ours, theirs = confinement.own(), confinement.of(self._peer.pid)
+            if ours and theirs and theirs.restrictions < ours.restrictions:
+                self._server.retire()
+                raise FormatError("it was started in a sandbox")
+            if theirs != ours:
+                raise FormatError("it and this agent are not in the same sandbox")
+            self._is_admitted = True
+        if not self._open and self._server.is_outdated(hello.build):
+            self._server.retire()
+            raise FormatError("hookd has been upgraded")
+
     async def _greet(self, hello: frames.Hello) -> None:
         if hello.protocol != frames.PROTOCOL:
+            if build.is_newer(hello.build, self._server.build):
+                self._server.retire()
             raise FormatError(f"this daemon speaks protocol {frames.PROTOCOL}, not {hello.protocol}")
         server = self._server
         self._hello, self._inherited = hello, Inheritance(hello.env, hello.umask)
-        hooks = server.settings.current().config.hooks
-        required = [hook.requires_tool for hook in hooks if hook.requires_tool]
-        triggers = sorted({trigger for hook in hooks for trigger in hook.on})
-        workspace = str(server.workspace)
-        await self._send(
-            frames.Welcome(frames.PROTOCOL, server.build, os.getpid(), workspace, required, triggers)
-        )
+        settings = server.settings.current()
+        about = str(server.workspace), settings.required_tools, settings.triggers
+        await self._send(frames.Welcome(frames.PROTOCOL, server.build, os.getpid(), *about))
 
     def _caller(self, question: _Question, hello: frames.Hello) -> Caller:
         warnings = self._server.neighbourhood.check(hello.folder) if hello.folder else ()
-        within = None if isinstance(question, frames.GetStatus) else question.within
+        within = question.within if isinstance(question, frames.Request | frames.AgentRequest) else None
         return Caller(
             self._inherited,
             _READS_DECISIONS,
@@ -157,7 +176,14 @@ class Connection:
     async def _consider(self, question: _Question, caller: Caller) -> frames.Frame:
         if isinstance(question, frames.GetStatus):
             return frames.StatusAnswer(question.id, self._server.status())
+        if isinstance(question, frames.Examine):
+            return frames.Examined(question.id, await self._server.examine(caller))
         self._events += 1
+        if isinstance(question, frames.Try):
+            runs: list[Run] = []
+            caller = caller._replace(abilities=_SEES_ALL_AT_ONCE, runs=runs)
+            decision = await self._server.bridge.handle(question.event, caller)
+            return frames.Tried(question.id, decision, [run.trace() for run in runs])
         if isinstance(question, frames.Request):
             return frames.Answer(question.id, await self._server.bridge.handle(question.event, caller))
         return frames.AgentAnswer(question.id, await self._server.interpreter.answer(question, caller))

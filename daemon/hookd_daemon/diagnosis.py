@@ -44,7 +44,8 @@ async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None
     if path := _script_behind_wrapper(line, commands, launch, exit):
         return f"{path} does not exist"
     if "syntax error" in exit.stderr.lower():
-        return await _syntax_error([command.words for command in commands], launch, exit)
+        complaint = await syntax_complaint([command.words for command in commands], launch)
+        return "the shell found a syntax error in it" if complaint and complaint in exit.stderr else None
     return None
 
 
@@ -63,29 +64,28 @@ def _is_shell_script(path: str) -> bool:
     return path.endswith(".sh") or _SHELL.fullmatch(os.path.basename(_shebang(path)[0])) is not None
 
 
-async def _syntax_error(commands: list[list[str]], launch: Launch, exit: Exit) -> str | None:
+async def syntax_complaint(commands: list[list[str]], launch: Launch) -> str:
     """A shell also exits 2 for a script that it cannot parse. Asked only to parse, it says the same."""
     check = [*launch.argv[:-2], "-n", "-c", launch.argv[-1]] if launch.shell == "bash" else None
     if len(commands) == 1:
         program, *arguments = commands[0]
         if _SHELL.fullmatch(os.path.basename(program)):
-            check = [program, "-n", *arguments]
+            check = [launch.find(program) or program, "-n", *arguments]
         elif _SHELL.fullmatch(os.path.basename(interpreter := _shebang(launch.find(program) or "")[0])):
             check = [interpreter, "-n", program]
     if check is None:
-        return None
-    checked = await trio.run_process(
-        check, cwd=launch.cwd, env=launch.env, capture_stdout=True, capture_stderr=True, check=False
-    )
-    complaint = jsontext.text_of(checked.stderr).strip()
-    return "the shell found a syntax error in it" if complaint and complaint in exit.stderr else None
+        return ""
+    with suppress(OSError):
+        checked = await trio.run_process(
+            check, cwd=launch.cwd, env=launch.env, capture_stdout=True, capture_stderr=True, check=False
+        )
+        return jsontext.text_of(checked.stderr).strip()
+    return ""
 
 
 def _problems(commands: list[Command], launch: Launch, code: int) -> Iterator[tuple[Command, str, str]]:
     for number, command in enumerate(commands):
-        words = command.words
-        while words[1:] and (words[0] in ("exec", "env", "/usr/bin/env") or "=" in words[0]):
-            words = words[1:]
+        words = past_prefixes(command.words)
         if words[0] == "cd":
             launch = launch._replace(cwd=os.path.join(launch.cwd, words[-1]))
         elif any(later.then != "&&" for later in commands[number:-1]):
@@ -94,11 +94,21 @@ def _problems(commands: list[Command], launch: Launch, code: int) -> Iterator[tu
             problem := why_it_cannot_start(words[0], launch)
         ):
             yield command, "", problem
-        elif script := _script(words):
-            path = os.path.join(launch.cwd, script)
-            if not os.access(path, os.R_OK):
-                state = "cannot be read" if os.path.exists(path) else "does not exist"
-                yield command, os.path.basename(script), f"{os.path.normpath(path)} {state}"
+        elif problem := why_no_script(words, launch):
+            yield command, os.path.basename(_script(words) or ""), problem
+
+
+def past_prefixes(words: list[str]) -> list[str]:
+    while words[1:] and (words[0] in ("exec", "env", "/usr/bin/env") or "=" in words[0]):
+        words = words[1:]
+    return words
+
+
+def why_no_script(words: list[str], launch: Launch) -> str | None:
+    path = os.path.normpath(os.path.join(launch.cwd, script)) if (script := _script(words)) else None
+    if path is None or os.access(path, os.R_OK):
+        return None
+    return f"{path} {'cannot be read' if os.path.exists(path) else 'does not exist'}"
 
 
 def _script(words: list[str]) -> str | None:

@@ -10,7 +10,7 @@ from hookd_protocol.hook import Hook
 
 class Failure(NamedTuple):
     cause: str
-    stderr: str = ""  # its end; for `hookd status`, never for the agent's terminal
+    stderr: str = ""  # for `hookd status` and the log, never for the agent's terminal
     timed_out: bool = False
 
 

@@ -15,14 +15,12 @@ from hookd_daemon.pool import Pool, ProcessError
 from hookd_protocol import jsontext
 from hookd_protocol.dialects import DIALECTS, payload_for
 from hookd_protocol.dialects.base import Exit
-from hookd_protocol.events import Event
-from hookd_protocol.hook import Hook
 from hookd_protocol.jsontext import FormatError
 
 
 class Runner:
-    def __init__(self, workspace: Path, pool: Pool) -> None:
-        self.activity = Activity()
+    def __init__(self, workspace: Path, pool: Pool, activity: Activity) -> None:
+        self.activity = activity
         self.pool = pool
         self.workspace = str(workspace)
         self._scopes: set[trio.CancelScope] = set()
@@ -33,33 +31,35 @@ class Runner:
         for scope in self._scopes:
             scope.cancel()
 
-    async def run(self, hook: Hook, event: Event, inherited: Inheritance, deadline: float) -> Outcome:
+    async def run(self, run: Run, inherited: Inheritance, deadline: float) -> Outcome:
         scope = trio.CancelScope(deadline=-math.inf if self._stopped else deadline)
         self._scopes.add(scope)
+        self.activity.begin(run)
         try:
-            with self.activity.track(hook, event) as run, scope:
-                result = await self._run(run, inherited)
+            with scope:
+                run.outcome = await self._run(run, inherited)
+            if run.outcome is None:
+                cause = "the daemon was stopped" if self._stopped else "the agent could not wait any longer"
+                run.outcome = outcome.failed(run.hook, Failure(cause, timed_out=not self._stopped))
         except Exception as error:
             # A bug that one hook meets must not take the other guards down.
             traceback.print_exc()
-            result = outcome.failed(hook, Failure(f"hookd could not run it: {error!r}"))
+            run.outcome = outcome.failed(run.hook, Failure(f"hookd could not run it: {error!r}"))
         finally:
             self._scopes.remove(scope)
-        if scope.cancelled_caught:
-            cause = "the daemon was stopped" if self._stopped else "the agent could not wait any longer"
-            result = outcome.failed(hook, Failure(cause, timed_out=not self._stopped))
-        self.activity.record(run, result)
-        return result
+            self.activity.end(run)
+        return run.outcome
 
     async def _run(self, run: Run, inherited: Inheritance) -> Outcome:
         hook, event = run.hook, run.event
-        payload = jsontext.dump(payload_for(hook, event, self.workspace)) + "\n"
+        run.stdin = jsontext.dump(payload_for(hook, event, self.workspace)) + "\n"
         timeout = hook.timeout_for(event.name)
         try:
             async with self.pool.turn(hook, inherited) as turn:
                 run.since, run.turn = time.monotonic(), turn
                 with trio.move_on_after(timeout):
-                    return await self._interpret(run, turn.launch, await turn.call(payload.encode()))
+                    run.exit = await turn.call(run.stdin.encode())
+                    return await self._interpret(run, turn.launch, run.exit)
                 stderr = _tail(turn.process.stderr) if turn.process else ""
                 failure = Failure(f"it timed out after {timeout:g} s", stderr, timed_out=True)
         except ProcessError as error:
@@ -76,4 +76,5 @@ class Runner:
 
 
 def _tail(stderr: str) -> str:
-    return stderr.strip()[-500:]
+    """Longer than what is shown, so that the log can still know a secret that would be cut in two."""
+    return stderr.strip()[-16_000:]

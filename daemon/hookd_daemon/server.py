@@ -10,19 +10,24 @@ from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 import trio
+from msgspec import structs
 
-from hookd_daemon import transport
-from hookd_daemon.bridge import Bridge
+from hookd_daemon import checkup, transport
+from hookd_daemon.activity import Activity
+from hookd_daemon.bridge import Bridge, Caller
 from hookd_daemon.connection import Connection
 from hookd_daemon.interpreter import Interpreter
+from hookd_daemon.journal import Journal
+from hookd_daemon.launch import launch_for
 from hookd_daemon.neighbourhood import Neighbourhood
 from hookd_daemon.peer import AlreadyServed, Peer
 from hookd_daemon.pool import open_pool
 from hookd_daemon.runner import Runner
 from hookd_daemon.scratch import Folder
 from hookd_protocol import addresses, build
-from hookd_protocol.disk.settings import SettingsWatcher
-from hookd_protocol.status import Status
+from hookd_protocol.disk.settings import Settings, SettingsWatcher
+from hookd_protocol.hook import Hook
+from hookd_protocol.status import Finding, HookStatus, Status
 
 _FAREWELL = 0.5  # seconds that clients get to take their last answers
 
@@ -32,8 +37,11 @@ class CannotServe(Exception):
 
 
 class Server:
-    def __init__(self, workspace: Path, runner: Runner, nursery: trio.Nursery, transcripts: Folder) -> None:
+    def __init__(
+        self, workspace: Path, runner: Runner, nursery: trio.Nursery, transcripts: Folder, is_private: bool
+    ) -> None:
         self.workspace = workspace
+        self.is_private = is_private
         self.build = build.current()
         self.settings = SettingsWatcher(workspace)
         self.neighbourhood = Neighbourhood(workspace)
@@ -44,8 +52,10 @@ class Server:
         self._connections: set[Connection] = set()
         self._started = time.monotonic()
         self._listening = trio.CancelScope()
+        self._listener: transport.Listener | None = None
 
     async def listen(self, listener: transport.Listener) -> None:
+        self._listener = listener
         with closing(listener), self._listening:
             self._restart_idle_clock()
             while True:
@@ -80,14 +90,36 @@ class Server:
         for connection in self._connections:
             connection.close_when_answered(_FAREWELL)
 
+    def is_outdated(self, clients_build: str) -> bool:
+        """An older client is served, so that two versions which take turns settle on the newer."""
+        if self.is_private:
+            return False
+        is_replaced = build.current() != self.build
+        return is_replaced or (clients_build != self.build and build.is_newer(clients_build, self.build))
+
+    def retire(self) -> None:
+        """Make room for another daemon now, and leave once the work in hand is done."""
+        if self._listener:
+            self._listener.withdraw()
+        self._listening.cancel()
+        for connection in self._connections:
+            connection.close_when_answered(math.inf)
+
+    async def examine(self, caller: Caller) -> list[Finding]:
+        findings = []
+        for hook in self.settings.current().config.hooks:
+            launch = launch_for(hook, caller.inherited, str(self.workspace))
+            findings.append(await checkup.examine(hook, launch))
+        return [finding for finding in findings if finding]
+
     async def stop_on_signal(self) -> None:
         with trio.open_signal_receiver(*transport.STOP_SIGNALS) as signals:
             async for _ in signals:
                 self.stop()
 
     def status(self) -> Status:
-        settings, activity, pool = self.settings.current(), self._runner.activity, self._runner.pool
-        pool.configure(settings.config)
+        settings, activity = self.settings.current(), self._runner.activity
+        self._runner.pool.configure(settings.config)
         return Status(
             running=True,
             pid=os.getpid(),
@@ -96,11 +128,16 @@ class Server:
             socket=addresses.address(self.workspace),
             workspace=str(self.workspace),
             trusted=settings.trusted,
-            notices=list(settings.warnings),
+            notices=[*settings.warnings, *filter(None, [activity.journal.trouble])],
             agents=[agent for connection in self._connections if (agent := connection.describe())],
             active=activity.active(),
-            hooks=[activity.summary(hook, *pool.describe(hook)) for hook in settings.config.hooks],
+            hooks=[self._status_of(hook, settings) for hook in settings.listed],
         )
+
+    def _status_of(self, hook: Hook, settings: Settings) -> HookStatus:
+        start, note, waiting = self._runner.pool.describe(hook)
+        status = structs.replace(settings.status_of(hook), start=start, start_note=note, waiting=waiting)
+        return self._runner.activity.with_record(status)
 
 
 @asynccontextmanager
@@ -112,7 +149,11 @@ async def _open_server(workspace: Path, is_private: bool) -> AsyncIterator[Serve
                 open_pool(workspace, scratch.new_file, is_private) as pool,
                 trio.open_nursery() as work,
             ):
-                server = Server(workspace, Runner(workspace, pool), work, scratch)
+                journal = Journal(workspace)
+                server = Server(
+                    workspace, Runner(workspace, pool, Activity(journal)), work, scratch, is_private
+                )
+                watchers.start_soon(journal.write)
                 watchers.start_soon(server.stop_on_signal)
                 yield server
         watchers.cancel_scope.cancel()

@@ -106,11 +106,16 @@ class Listener:
                 return Peer(descriptor, descriptor, pid)
             connection.close()
 
-    def close(self) -> None:
+    def withdraw(self) -> None:
+        """Give up the address."""
         # If a cleaner of /tmp took our socket, the one that is there now is another daemon's.
         with suppress(OSError):
             if self._path.stat().st_ino == self._inode:
+                self._inode = -1  # the next daemon's socket may get the same number
                 self._path.unlink()
+
+    def close(self) -> None:
+        self.withdraw()
         self._socket.close()
 
 

@@ -88,9 +88,13 @@ class Listener:
         connected, self._next = self._next, self._new_instance()
         return Peer(connected)
 
+    def withdraw(self) -> None:
+        """Give up the address."""
+        self._lock.release()
+
     def close(self) -> None:
         self._next.close()
-        self._lock.release()
+        self.withdraw()
 
 
 class _StdioPeer:

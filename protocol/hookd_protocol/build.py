@@ -1,10 +1,25 @@
 """Which hookd this is."""
 
 import os
+import re
 
 VERSION = "0.1.0"
+
+_BUILD = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}(\+[0-9]{1,19})?")
 
 
 def current() -> str:
     """The version and the time it was installed, which tells two installs of one version apart."""
-    return f"{VERSION}+{int(os.stat(__file__).st_mtime)}"
+    try:
+        return f"{VERSION}+{int(os.stat(__file__).st_mtime)}"
+    except FileNotFoundError:  # it has been uninstalled
+        return ""
+
+
+def is_newer(build: str, than: str) -> bool:
+    """A build with no time is newer only by its version, and one that is not ours never is."""
+    return _BUILD.fullmatch(build) is not None and _numbers(build) > _numbers(than)
+
+
+def _numbers(build: str) -> list[int]:
+    return [int(number) for number in re.findall("[0-9]+", build)]

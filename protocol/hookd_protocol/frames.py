@@ -11,7 +11,8 @@ from msgspec import Meta, Struct
 from hookd_protocol import jsontext
 from hookd_protocol.events import AnyEvent, Decision
 from hookd_protocol.jsontext import FormatError
-from hookd_protocol.status import Status
+from hookd_protocol.runs import Trace
+from hookd_protocol.status import Finding, Status
 
 PROTOCOL = 1
 MAX_FRAME = 64 * 1024 * 1024
@@ -51,6 +52,19 @@ class AgentRequest(Frame, tag="agent_event", frozen=True):
     cwd: str | None = None
 
 
+class Try(Frame, tag="try", frozen=True):
+    """An event, answered with all that each hook read and wrote."""
+
+    id: int
+    event: AnyEvent
+
+
+class Examine(Frame, tag="examine", frozen=True):
+    """Whether each hook could start, in this client's environment. None is run."""
+
+    id: int
+
+
 class Cancel(Frame, tag="cancel", frozen=True):
     id: int
 
@@ -86,6 +100,17 @@ class AgentAnswer(Frame, tag="agent_reply", frozen=True):
     reply: str
 
 
+class Tried(Frame, tag="tried", frozen=True):
+    id: int
+    decision: Decision
+    runs: list[Trace]
+
+
+class Examined(Frame, tag="examined", frozen=True):
+    id: int
+    findings: list[Finding]
+
+
 class StatusAnswer(Frame, tag="status", frozen=True):
     id: int
     status: Status
@@ -98,8 +123,9 @@ class Refusal(Frame, tag="error", frozen=True):
     message: str
 
 
-ClientFrame = Hello | Request | AgentRequest | Cancel | GetStatus | Shutdown
-DaemonFrame = Welcome | Working | Answer | AgentAnswer | StatusAnswer | Refusal
+Question = Request | AgentRequest | Try | Examine  # those that hooks, or their files, are needed for
+ClientFrame = Hello | Question | Cancel | GetStatus | Shutdown
+DaemonFrame = Welcome | Working | Answer | AgentAnswer | Tried | Examined | StatusAnswer | Refusal
 
 F = TypeVar("F")
 

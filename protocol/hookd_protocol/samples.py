@@ -6,19 +6,7 @@ from hookd_protocol import matchers
 from hookd_protocol.events import AnyEvent, load_event
 from hookd_protocol.hook import Hook
 from hookd_protocol.jsontext import JsonObject, dump
-
-_USUAL_TOOLS = (
-    "Bash",
-    "Write",
-    "Edit",
-    "Read",
-    "Grep",
-    "Glob",
-    "WebFetch",
-    "WebSearch",
-    "Agent",
-    "mcp__a__b",
-)
+from hookd_protocol.tools import CANONICAL
 
 
 def tool_input(tool: str, text: str) -> JsonObject:
@@ -49,4 +37,6 @@ def event(
 def tool_for(hook: Hook) -> str | None:
     """Some tool that the hook would be run for."""
     guesses = [name.replace(".*", "x").strip("^$() ") for name in re.split("[|,]", hook.tools)]
-    return next((tool for tool in (*_USUAL_TOOLS, *guesses) if matchers.matches(hook.tools, tool)), None)
+    return next(
+        (tool for tool in (*CANONICAL, "mcp__a__b", *guesses) if matchers.matches(hook.tools, tool)), None
+    )

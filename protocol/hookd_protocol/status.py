@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import Self
 
 from msgspec import Struct
 
@@ -12,6 +13,8 @@ class HookStatus(Struct, kw_only=True):
     start: str  # "cold" if that is how it really starts, whatever the config asks for
     start_note: str = ""
     waiting: int = 0  # processes that are ready for a call
+    disabled: bool = False
+    disabled_until: float | None = None  # Unix time
     calls: int = 0
     blocked: int = 0
     errors: int = 0
@@ -28,6 +31,20 @@ class ActiveRun(Struct, kw_only=True):
     agent: str | None
     pid: int | None  # None while it waits in the queue
     seconds: float
+
+
+class Finding(Struct, frozen=True):
+    """Something that keeps a guard from being on."""
+
+    problem: str
+    remedy: str
+
+    @classmethod
+    def of_warning(cls, warning: str, remedy: str) -> Self:
+        """A warning's last sentence may name a command, which is then the remedy."""
+        warning = warning[:1].upper() + warning[1:]
+        problem, _, last = warning.rpartition(". ")
+        return cls(f"{problem}.", last) if problem and "`hookd " in last else cls(warning, remedy)
 
 
 class ConnectedAgent(Struct, kw_only=True):

@@ -5,6 +5,8 @@ from typing import Any
 from hookd_protocol import jsontext
 from hookd_protocol.jsontext import JsonObject
 
+CANONICAL = ("Bash", "Write", "Edit", "Read", "Grep", "Glob", "WebFetch", "WebSearch", "Agent")
+
 
 def result_of(tool: str, tool_input: JsonObject, output: Any) -> Any:
     """A result in the shape that Claude Code gives it. One that already has a shape keeps it."""

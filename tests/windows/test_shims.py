@@ -62,14 +62,16 @@ def test_nothing_under_cmd_is_left(project, shim, start, end):
 
 
 def test_an_acp_agent_behind_a_shim_goes_with_the_proxy(project):
-    agent = project.write("my agent.cmd", f'@"{Acp.AGENT[0]}" "{Acp.AGENT[1]}"\n')
+    agent = project.write(
+        "my agent.cmd", f'@"{Acp.AGENT[0]}" "{Acp.AGENT[1]}"\n@python -c "import time; time.sleep(300)"\n'
+    )
     project.configure({"run": "exit 2"})
     door = Acp(project)
     door.AGENT = (str(agent),)
     assert door.call("ls").verdict == "block"
     daemon = project.status()["pid"]
     family = psutil.Process(door.process.pid).children(recursive=True)
-    agents = [process.pid for process in family if "acp_agent" in " ".join(process.cmdline())]
+    agents = [process.pid for process in family if "agent." in " ".join(process.cmdline()[:6])]
     door.kill()
     until_gone(agents)
     assert is_running(daemon)

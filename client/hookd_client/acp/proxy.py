@@ -131,7 +131,11 @@ class Proxy:
 
     def _place(self, cwd: str) -> tuple[str, TrioClient]:
         if cwd not in self._clients:
-            self._clients[cwd] = TrioClient(Route(cwd, None, "acp"), self._nursery)
+            try:
+                route = Route(cwd, None, "acp")
+            except ValueError:  # no folder can have that name
+                route = Route(None, None, "acp")
+            self._clients[cwd] = TrioClient(route, self._nursery)
         return cwd, self._clients[cwd]
 
     def _follow(self, session: Session, update: JsonObject) -> None:

@@ -24,9 +24,8 @@ class Session:
         self.id = session_id
         self.cwd = cwd
         self.commands: set[str] = set()
-        self.refusals: list[
-            str
-        ] = []  # why calls were rejected, which the protocol has no way to tell the model
+        # Why calls were rejected, which the protocol has no way to tell the model.
+        self.refusals: list[str] = []
         self.halted = False
         self.hooks = hooks
         self.unannounced: str | None = None  # how it began, until session_start hooks have been told
@@ -103,6 +102,8 @@ class Session:
             if event in ("session_start", "session_end") or self._outage == error.as_decision():
                 return Decision()
             decision = self._outage = error.as_decision()
+        else:
+            self._outage = None
         for notice in decision.notices:
             self.show(notice, "hookd.notice")
         return decision

@@ -4,14 +4,14 @@ import click
 from rich.console import Console
 from rich.progress import Progress
 
-from hookd_client import layout
+from hookd_client import layout, naming
 from hookd_client.bench import timing
 from hookd_client.bench.cases import cases
 from hookd_client.bench.timing import Result, Times
 from hookd_client.terminal import Problem, say
 from hookd_protocol import jsontext
 from hookd_protocol.disk import workspace
-from hookd_protocol.disk.settings import SettingsWatcher
+from hookd_protocol.disk.settings import read as read_settings
 
 
 @click.command("bench")
@@ -28,11 +28,10 @@ from hookd_protocol.disk.settings import SettingsWatcher
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON list.")
 def command(names: tuple[str, ...], calls: int, gap: float, line: str, as_json: bool) -> None:
     """Time your hooks through hookd, and as an agent would start them. This really runs them."""
-    folder = workspace.find(Path.cwd()).folder
-    settings = SettingsWatcher(folder).current()
+    found = workspace.find(Path.cwd())
+    folder, settings = found.folder, read_settings(found)
     hooks = settings.config.hooks
-    if unknown := set(names) - {hook.name for hook in hooks}:
-        raise Problem(f"There is no hook named {min(unknown)!r}. `hookd status` lists them.")
+    naming.check(names, settings.listed)
     chosen, left_out = cases([hook for hook in hooks if hook.name in names or not names], str(folder), line)
     for warning in (*settings.warnings, *left_out):
         say(warning, err=True)

@@ -30,10 +30,15 @@ class Installer(NamedTuple):
     intolerant_of: tuple[str, ...] = ()  # what makes the agent ignore the whole file
     off_switches: tuple[tuple[Location, bool], ...] = ()  # settings that turn the file's hooks off
     after_removal: str = ""  # what the user must do once entries have been taken out from among others
+    project_files: tuple[str, ...] = ()  # where a project can use those switches too
+    unapproved: Callable[[str], list[str]] = lambda text: []  # the events whose entries still need approval
 
     def why_ignored(self, text: str) -> list[str]:
         found = {COMMENTS: jsonedit.has_comments(text), BYTE_ORDER_MARK: text.startswith("\ufeff")}
-        flaws = [flaw for flaw in self.intolerant_of if found[flaw]]
+        return [flaw for flaw in self.intolerant_of if found[flaw]] + self.switched_off(text)
+
+    def switched_off(self, text: str) -> list[str]:
+        flaws = []
         for location, off in self.off_switches:
             with suppress(KeyError, TypeError):
                 if jsonedit.get(jsonedit.value_of(text), location) is off:

@@ -16,4 +16,5 @@ INSTALLER = Installer(
     afterwards="",
     intolerant_of=(COMMENTS,),
     off_switches=((("disableAllHooks",), True),),
+    project_files=(".claude/settings.json", ".claude/settings.local.json"),
 )

@@ -1,11 +1,36 @@
+import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
+from hookd_client import edits
 from hookd_client.installers.base import BYTE_ORDER_MARK, COMMENTS, Installer, folder
 from hookd_client.installers.entries import Entries
+from hookd_protocol import hookfiles, jsonedit
+from hookd_protocol.agents.calls import object_in
+from hookd_protocol.jsontext import FormatError, JsonObject
 
 
 def home() -> Path:
     return folder("CODEX_HOME", "~/.codex")
+
+
+def _unapproved(text: str) -> list[str]:
+    """Only Codex can tell whether an approval's hash is still right."""
+    approvals: JsonObject = {}
+    with suppress(FormatError, OSError):
+        settings = hookfiles.toml_value(edits.read(home() / "config.toml") or "")
+        approvals = object_in(object_in(settings.get("hooks")).get("state"))
+    events = []
+    for handler in hookfiles.handlers(jsonedit.value_of(text), "hooks"):
+        event = re.sub("(?<=.)(?=[A-Z])", "_", handler.event).lower()
+        place = f"hooks.json:{event}:{handler.location[2]}:{handler.location[-1]}"
+        approval = object_in(
+            approvals.get(os.path.join(home(), place)) or approvals.get(os.path.join(home().resolve(), place))
+        )
+        if handler.is_hookds and not (approval.get("trusted_hash") and approval.get("enabled", True)):
+            events.append(handler.event)
+    return events
 
 
 INSTALLER = Installer(
@@ -15,6 +40,7 @@ INSTALLER = Installer(
     traces=lambda: [home()],
     afterwards="Restart Codex and approve hookd's entries in /hooks. Until then it skips them silently.",
     intolerant_of=(COMMENTS, BYTE_ORDER_MARK),
+    unapproved=_unapproved,
     after_removal=(
         "Warning: Codex approves a hook by its place in the file, and silently skips one that has moved up. "
         "Restart it and look in /hooks."

@@ -24,4 +24,5 @@ INSTALLER = Installer(
     traces=lambda: [_settings()],  # Antigravity uses the folder too
     afterwards="Restart Gemini CLI.",
     off_switches=((("hooksConfig", "enabled"), False),),
+    project_files=(".gemini/settings.json",),
 )

@@ -5,6 +5,7 @@ import trio
 from hookd_daemon.bridge import delivery, events
 from hookd_daemon.bridge.claims import Claims
 from hookd_daemon.bridge.exchange import Caller, Exchange
+from hookd_daemon.bridge.jobs import wait_for
 from hookd_daemon.bridge.sessions import Sessions
 from hookd_daemon.runner import Runner
 from hookd_daemon.scratch import Folder
@@ -37,4 +38,6 @@ class Bridge:
             self._sessions.drop(event.session)
         exchange = Exchange(settings, session, caller, self._runner, self._nursery)
         decision = fit(await events.decide(event, exchange), event, caller.abilities)
+        if caller.runs is not None:
+            await wait_for([*session.background, *session.hints])
         return delivery.deliver(decision, event, session, caller, settings.warnings)

@@ -127,7 +127,7 @@ def _was_judged_inside(event: ToolCall, exchange: Exchange) -> bool:
     """Only when it is certain: the same call, with the same input, by every hook that would run now."""
     if not (exchange.caller.abilities.asks_late and event.call):
         return False
-    due = select(exchange.settings.config.hooks, event, exchange.session.tools)
+    due = select(exchange.settings, event, exchange.session.tools)
     for passed in exchange.session.passed:
         if passed[0] == _identity(event, event.input) and all(hook in passed[1] for hook in due):
             exchange.session.passed.remove(passed)
@@ -140,7 +140,7 @@ async def _tool_call(event: ToolCall, exchange: Exchange) -> Decision:
         return Decision()
     decision = await exchange.judge(event)
     if CLAIM_VARIABLE in exchange.caller.inherited.env and decision.verdict != "block":
-        hooks = select(exchange.settings.config.hooks, event, exchange.session.tools)
+        hooks = select(exchange.settings, event, exchange.session.tools)
         exchange.session.passed += [
             (_identity(event, given), hooks) for given in (event.input, decision.input)
         ]

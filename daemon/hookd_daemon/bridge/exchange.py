@@ -9,6 +9,7 @@ import trio
 from msgspec import structs
 
 from hookd_daemon import launch
+from hookd_daemon.activity import Run
 from hookd_daemon.bridge.jobs import Job, collect, wait_for
 from hookd_daemon.bridge.merge import merge
 from hookd_daemon.bridge.select import likely_in_a_turn, select
@@ -28,6 +29,7 @@ class Caller(NamedTuple):
     warnings: tuple[str, ...]
     # Hooks that have had this caller's own payload. It holds every file of a patch, so once is enough.
     given_whole: set[tuple[str, str]]
+    runs: list[Run] | None = None  # for one who wants to see each
 
 
 @dataclass
@@ -40,7 +42,7 @@ class Exchange:
 
     def hooks_for(self, event: Event) -> list[Hook]:
         hooks = []
-        for hook in select(self.settings.config.hooks, event, self.session.tools):
+        for hook in select(self.settings, event, self.session.tools):
             if launch.is_inside(hook, self.caller.inherited.env, self.runner.workspace):
                 self.session.mailbox.warn(
                     f"the hook {hook.name!r} raised its own event, and was not run again."
@@ -88,10 +90,14 @@ class Exchange:
         outlives_caller = hook.background or event.name == "session_end"
         deadline = math.inf if outlives_caller else self.caller.deadline
         with self.session.transcript.for_hook(hook, event) as path:
-            event = structs.replace(event, transcript=path)
-            result = await self.runner.run(hook, event, self.caller.inherited, deadline)
+            run = Run(hook, structs.replace(event, transcript=path))
+            if self.caller.runs is not None:
+                self.caller.runs.append(run)
+            result = await self.runner.run(run, self.caller.inherited, deadline)
         if result.failure:
             effect = "" if hook.on_error == "block" else ", so it was passed over"
             cause = result.failure.cause
-            self.session.mailbox.warn(f"the hook {hook.name!r} failed{effect}: {cause}. See `hookd status`.")
+            self.session.mailbox.warn(
+                f"the hook {hook.name!r} failed{effect}: {cause}. See `hookd log --failed`."
+            )
         return result

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from hookd_protocol import matchers
 from hookd_protocol.dialects import DIALECTS
+from hookd_protocol.disk.settings import Settings
 from hookd_protocol.events import Event, Input, SessionStart, Stop, ToolEvent, ToolResult
 from hookd_protocol.hook import Hook
 
@@ -15,9 +15,9 @@ def trigger_of(event: Event) -> str:
     return event.name
 
 
-def select(hooks: Iterable[Hook], event: Event, tools: list[str] | None) -> list[Hook]:
-    trigger = trigger_of(event)
-    return [hook for hook in hooks if trigger in hook.on and _is_for(hook, event) and _has_tool(hook, tools)]
+def select(settings: Settings, event: Event, tools: list[str] | None) -> list[Hook]:
+    hooks = settings.hooks_on(trigger_of(event), event.tool if isinstance(event, ToolEvent) else None)
+    return [hook for hook in hooks if _is_for(hook, event) and _has_tool(hook, tools)]
 
 
 def likely_in_a_turn(hooks: Iterable[Hook], agent: str | None, tools: list[str] | None) -> list[Hook]:
@@ -38,8 +38,6 @@ def _is_for(hook: Hook, event: Event) -> bool:
             return False
         case Stop() if not event.can_continue:
             return traits.hears_unfinished_turns
-        case ToolEvent():
-            return matchers.matches(hook.tools, event.tool)
         case SessionStart():
             return not hook.sources or event.source in hook.sources
         case Input(mid_run=True):

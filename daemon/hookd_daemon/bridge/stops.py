@@ -66,7 +66,7 @@ async def _reply(event: Stop, exchange: Exchange) -> str:
     reported, session.reply = session.reply, ""
     if event.reply or not (abilities.last_reply and event.transcript):
         return event.reply or reported
-    if select(exchange.settings.config.hooks, event, session.tools):
+    if select(exchange.settings, event, session.tools):
         with trio.move_on_after(_TRANSCRIPT_WAIT):
             while (reply := abilities.last_reply(jsontext.rows_in(read_end(event.transcript)))) is None:
                 await trio.sleep(0.02)

@@ -1,8 +1,11 @@
 """Finding a workspace, and keeping its trust record."""
 
 import os
+import time
 from collections.abc import Iterable
 from pathlib import Path
+
+from msgspec import Struct
 
 from hookd_protocol import addresses, config, jsontext, trust
 from hookd_protocol.disk import files, git
@@ -19,6 +22,11 @@ def read_config(path: Path) -> str | None:
         raise FormatError(f"it cannot be read: {error.strerror}") from None
 
 
+class _Disabled(Struct, kw_only=True):
+    format: int = 1
+    hooks: dict[str, float | None]
+
+
 class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -27,6 +35,7 @@ class Workspace:
         state = addresses.state_folder()
         self.record_path = state / "trust" / f"{addresses.key(self._place.path)}.json"
         self.in_force_path = state / "in-force" / f"{addresses.key(folder)}.toml"
+        self.disabled_path = state / "disabled" / f"{addresses.key(folder)}.json"
 
     def has_config(self) -> bool:
         return os.path.isfile(self.config_path)
@@ -53,6 +62,17 @@ class Workspace:
     def untrust(self) -> None:
         self.record_path.unlink(missing_ok=True)
         self.in_force_path.unlink(missing_ok=True)
+
+    def disabled(self) -> dict[str, float | None]:
+        """The hooks that this user has switched off here, each until some Unix time or for good."""
+        try:
+            names = jsontext.load(jsontext.text_of(self.disabled_path.read_bytes()), _Disabled).hooks
+        except (OSError, FormatError):
+            return {}
+        return {name: until for name, until in names.items() if until is None or until > time.time()}
+
+    def set_disabled(self, names: dict[str, float | None]) -> None:
+        files.write_atomically(self.disabled_path, jsontext.dump_exactly(_Disabled(hooks=names)))
 
 
 def at_and_above(start: Path) -> list[Workspace]:

@@ -1,0 +1,37 @@
+import re
+import time
+from pathlib import Path
+
+import click
+
+from hookd_client import control, naming
+from hookd_client.terminal import say
+from hookd_protocol.disk import settings, workspace
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_PART = re.compile(r"(\d{1,6}(?:\.\d+)?) *(s|sec(?:ond)?s?|m|min(?:ute)?s?|h|h(?:ou)?rs?|d|days?) *(?![a-z])")
+_LONGEST = 366 * _UNITS["d"]
+
+
+def _seconds(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    seconds: float = sum(float(count) * _UNITS[unit[0]] for count, unit in _PART.findall(text.lower()))
+    if _PART.sub("", text.lower()).strip() or not 0 < seconds <= _LONGEST:
+        raise click.BadParameter("give a number and its unit, such as 90s, 30m, 1h30m or 2d, up to a year")
+    return seconds
+
+
+@click.command("disable")
+@click.argument("name")
+@click.option(
+    "--for", "seconds", metavar="TIME", callback=_seconds, help="Such as 30m or 1h. It is on again after."
+)
+def command(name: str, seconds: float | None) -> None:
+    """Switch a hook off in this workspace, for you alone. No shared file is changed."""
+    found = workspace.find(Path.cwd())
+    naming.check([name], settings.read(found).listed)
+    until = None if seconds is None else time.time() + seconds
+    found.set_disabled(found.disabled() | {name: until})
+    control.nudge(found)
+    say("Now " + settings.is_disabled(name, until))

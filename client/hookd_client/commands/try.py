@@ -1,0 +1,119 @@
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
+
+import click
+from rich.console import RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from hookd_client import layout, log_view
+from hookd_client.blocking import Client
+from hookd_client.layout import text
+from hookd_client.route import Unanswered
+from hookd_client.terminal import Problem
+from hookd_protocol import frames, jsontext, samples
+from hookd_protocol.disk import settings, workspace
+from hookd_protocol.events import AnyEvent, Decision
+from hookd_protocol.hook import TRIGGERS, AgentName
+from hookd_protocol.jsontext import FormatError, JsonObject
+from hookd_protocol.runs import Trace
+
+
+@click.command("try", context_settings={"ignore_unknown_options": True})
+@click.argument("words", nargs=-1, metavar="[TEXT]...")
+@click.option("--tool", default="Bash", show_default=True, help="TEXT is its main argument, such as a path.")
+@click.option("--input", "arguments", metavar="JSON", help="Further arguments of the tool.")
+@click.option("--prompt", is_flag=True, help="TEXT is a prompt.")
+@click.option("--stop", is_flag=True, help="TEXT is the reply that ends a turn.")
+@click.option("--event", type=click.Choice(TRIGGERS), help="Any other event.")
+@click.option("--agent", type=click.Choice(get_args(AgentName)), help="Only the hooks that it would get.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(
+    words: tuple[str, ...],
+    tool: str,
+    arguments: str | None,
+    prompt: bool,
+    stop: bool,
+    event: str | None,
+    agent: str | None,
+    as_json: bool,
+) -> None:
+    """Run the hooks on a made-up event, and show what each read, wrote and decided.
+
+    The hooks really run. The tool does not. For example: hookd try 'git push -f'
+    """
+    event = event or ("input" if prompt else "stop" if stop else "tool_call")
+    if event == "tool_call" and tool == "Bash" and not (words or arguments):
+        raise click.UsageError("Give a command, such as 'git push -f', or one of the options.")
+    try:
+        made = _event(event, " ".join(words), tool, arguments, agent)
+        with Client(agent="try") as client:
+            answer = client.ask(frames.Try(0, made))
+    except FormatError as error:
+        raise Problem(f"--input is not a JSON object: {error}") from None
+    except Unanswered as error:
+        raise Problem(f"No hook could be tried: {error}.") from None
+    if not isinstance(answer, frames.Tried):
+        raise Problem("There is no hookd.toml here or above. `hookd init` writes one.")
+    if as_json:
+        click.echo(jsontext.dump({"decision": answer.decision, "runs": answer.runs}).encode())
+    else:
+        layout.show(*_parts(answer))
+
+
+def _event(trigger: str, subject: str, tool: str, arguments: str | None, agent: str | None) -> AnyEvent:
+    if trigger.startswith("tool_") and tool in ("Read", "Write", "Edit"):
+        subject = os.path.abspath(subject)
+    tool_input = samples.tool_input(tool, subject) | jsontext.load(arguments or "{}", JsonObject)
+    session = f"hookd-try-{uuid.uuid4()}"
+    return samples.event(
+        trigger, session, os.getcwd(), subject, tool, input=tool_input, agent=agent, briefed=True
+    )
+
+
+def _parts(answer: frames.Tried) -> Iterator[RenderableType]:
+    names = [hook.name for hook in settings.read(workspace.find(Path.cwd())).config.hooks]
+    runs = {run.entry.hook: run for run in answer.runs}
+    for run in (runs[name] for name in names if name in runs):
+        yield from (_heading(run), _rows(_streams(run) | _said(run.decision, with_notices=False)), "")
+    if idle := [name for name in names if name not in runs]:
+        yield text(f"Not for this event: {', '.join(idle)}", "dim")
+    yield Text.assemble(text("Verdict: ", "bold"), log_view.verdict(answer.decision.verdict))
+    yield _rows(_said(answer.decision, with_notices=True))
+
+
+def _heading(run: Trace) -> Text:
+    entry = run.entry
+    details = [f"{entry.ms:.1f} ms", entry.start, None if run.code is None else f"exit code {run.code}"]
+    return Text.assemble(
+        text(f"{entry.hook}: ", "bold"),
+        log_view.verdict(entry.verdict),
+        text(f"  ({', '.join(filter(None, details))})", "dim"),
+        text(f"\n  failed: {entry.cause}" if entry.cause else "", "red"),
+    )
+
+
+def _streams(run: Trace) -> dict[str, str]:
+    return {"stdin": run.stdin, "stdout": run.stdout, "stderr": run.stderr}
+
+
+def _said(decision: Decision, with_notices: bool) -> dict[str, str]:
+    return {
+        "reason": decision.reason,
+        "context": "\n".join(decision.context),
+        "new input": "" if decision.input is None else jsontext.dump(decision.input),
+        "new output": "" if decision.output is None else jsontext.dump(decision.output),
+        "halt": "the turn would end" if decision.halt else "",
+        "notice": "\n".join(decision.notices) if with_notices else "",
+    }
+
+
+def _rows(texts: dict[str, str]) -> Table:
+    grid = Table.grid(Column(style="dim", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for label, content in texts.items():
+        if content.strip():
+            grid.add_row(f"  {label}", text(content.strip()))
+    return grid

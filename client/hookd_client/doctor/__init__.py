@@ -1,0 +1,1 @@
+"""`hookd doctor`: each check says what it looked at, and yields what is wrong."""

@@ -1,0 +1,49 @@
+"""Checks of a workspace's own hooks."""
+
+from collections.abc import Iterator
+
+from hookd_client import edits
+from hookd_client.adopting import sources
+from hookd_client.adopting.sources import Source
+from hookd_client.terminal import Problem
+from hookd_protocol import adoption, config, lint
+from hookd_protocol.disk.settings import Settings
+from hookd_protocol.disk.workspace import Workspace
+from hookd_protocol.hook import Hook
+from hookd_protocol.jsontext import FormatError
+from hookd_protocol.status import Finding
+
+
+def config_and_trust(workspace: Workspace, settings: Settings) -> Iterator[Finding]:
+    for warning in settings.warnings:
+        yield Finding.of_warning(warning, "Mend the file.")
+    if not settings.listed and not settings.warnings:
+        remedy = "Add a [[hook]] to hookd.toml" if workspace.has_config() else "Run `hookd init`"
+        yield Finding(f"There are no hooks for {workspace.folder}.", f"{remedy}, then run `hookd trust`.")
+
+
+def matching(workspace: Workspace, settings: Settings) -> Iterator[Finding]:
+    yield from lint.findings(settings.config.hooks)
+    for source in sources.of_project(workspace.folder) + sources.of_user():
+        for theirs in _hooks_in(source):
+            for ours in settings.config.hooks:
+                if lint.overlap(ours, theirs):
+                    option = "--move --user" if source in sources.of_user() else "--move"
+                    yield Finding(
+                        f"The hook {ours.name!r} would run twice, because {source.path} lists it too.",
+                        f"Take it out of that file, as `hookd init {option}` does, or limit its `agents`.",
+                    )
+
+
+def _hooks_in(source: Source) -> Iterator[Hook]:
+    """Those that the agent runs itself. A file that it cannot read has none."""
+    try:
+        listed = source.parse(edits.read(source.path) or "")
+    except (FormatError, OSError, Problem):
+        return
+    for handler in source.handlers(listed):
+        try:
+            keys = adoption.adopt(handler, source.format, listed) | source.keys
+            yield config.hook_from(keys | {"agents": list(source.run_by)})
+        except FormatError:
+            continue

@@ -1,0 +1,46 @@
+"""Checks that take a real daemon, reached the ways that agents reach it."""
+
+import subprocess
+import uuid
+from collections.abc import Iterator
+
+from hookd_client.blocking import Client
+from hookd_client.installers.entries import hook_program
+from hookd_client.route import Unanswered
+from hookd_protocol import frames
+from hookd_protocol.disk.settings import Settings
+from hookd_protocol.disk.workspace import Workspace
+from hookd_protocol.events import Progress
+from hookd_protocol.jsontext import FormatError, text_of
+from hookd_protocol.status import Finding
+
+_REINSTALL = "Run `hookd serve` to see the whole error, and install hookd again if it is broken."
+
+
+def programs(workspace: Workspace, settings: Settings) -> Iterator[Finding]:
+    try:
+        with Client(agent="doctor") as client:
+            answer = client.ask(frames.Examine(0))
+    except Unanswered as error:
+        yield Finding(f"The hooks' programs could not be checked: {error}.", _REINSTALL)
+    else:
+        yield from answer.findings if isinstance(answer, frames.Examined) else ()
+
+
+def round_trip(workspace: Workspace, settings: Settings) -> Iterator[Finding]:
+    """With events that no hook runs for."""
+    with Client(agent="doctor") as client:
+        notices = client.send(Progress(session=f"hookd-doctor-{uuid.uuid4()}")).notices
+    for notice in (notice.removeprefix("hookd: ") for notice in notices):
+        if notice not in settings.warnings:
+            yield Finding.of_warning(
+                notice, "Run `hookd stop`, then `hookd serve`, which says what is in its way."
+            )
+    try:
+        done = subprocess.run(
+            [hook_program(), "claude", "Doctor"], input=b"{}", capture_output=True, timeout=60
+        )
+        if done.returncode or done.stderr:
+            raise FormatError(text_of(done.stderr).strip()[-300:] or f"it exits with code {done.returncode}")
+    except (FormatError, OSError, subprocess.TimeoutExpired) as error:
+        yield Finding(f"hookd-hook does not work: {error}", "Install hookd again, then run `hookd install`.")

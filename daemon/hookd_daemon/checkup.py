@@ -1,0 +1,60 @@
+"""Whether a hook could start, told from its command and the disk. Nothing of the hook's is run."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from hookd_daemon import diagnosis, shells
+from hookd_daemon.launch import Launch
+from hookd_protocol.hook import Hook
+from hookd_protocol.shell import Command
+from hookd_protocol.status import Finding
+
+# After one of these, what follows may be meant not to run.
+_SHELLS_OWN = re.compile(
+    r"if|for|while|until|case|test|command|type|hash|source|\.|export|set|unset|eval|exit|return|trap|read|:"
+    r"|local|declare|umask|ulimit|shopt|pushd|function|time|echo|rem|call|@.*"
+)
+
+
+async def examine(hook: Hook, launch: Launch) -> Finding | None:
+    commands = [command for command in shells.commands(hook, launch) or _first_of(hook) if command.words]
+    problem = (
+        diagnosis.why_it_cannot_start(launch.argv[0], launch)
+        or next(_problems(commands, launch), None)
+        or await _syntax_problem(commands, launch)
+    )
+    if problem is None:
+        return None
+    return Finding(
+        f"The hook {hook.name!r} cannot start: {problem}.",
+        "Mend that, or correct the hook in hookd.toml and run `hookd trust`.",
+    )
+
+
+def _first_of(hook: Hook) -> list[Command]:
+    """Of a command that only a shell could read, the first word may still be plain."""
+    plain = re.match(r"\s*([\w./-]+)\s", str(hook.run)) if hook.shell != "powershell" else None
+    return [Command([plain[1]], {}, [])] if plain and plain[1] != "cd" else []
+
+
+def _problems(commands: list[Command], launch: Launch) -> Iterator[str]:
+    for command in commands:
+        words = diagnosis.past_prefixes(command.words)
+        here = launch._replace(env=launch.env | command.assignments)
+        if launch.shell and words[0] == "cd":
+            launch = launch._replace(cwd=os.path.join(launch.cwd, words[-1]))
+        elif launch.shell and _SHELLS_OWN.fullmatch(words[0]):
+            if words[0] != "echo":
+                return
+        elif problem := diagnosis.why_it_cannot_start(words[0], here) or diagnosis.why_no_script(words, here):
+            yield problem
+        if command.then == "||":
+            return
+
+
+async def _syntax_problem(commands: list[Command], launch: Launch) -> str | None:
+    complaint = await diagnosis.syntax_complaint([command.words for command in commands], launch)
+    return (
+        f"the shell finds a syntax error in it ({complaint})" if "syntax error" in complaint.lower() else None
+    )

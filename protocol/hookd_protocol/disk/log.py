@@ -1,0 +1,51 @@
+"""A workspace's log: JSON Lines, in two files that take turns."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from hookd_protocol import addresses, jsontext
+from hookd_protocol.runs import Entry
+
+MAX_SIZE = 2 * 1024 * 1024  # of each file
+
+
+class Log:
+    def __init__(self, workspace: Path) -> None:
+        self.path = addresses.state_folder() / "log" / f"{addresses.key(workspace)}.jsonl"
+        self.older_path = self.path.with_suffix(".older.jsonl")
+
+    def append(self, entries: Iterable[Entry]) -> None:
+        """Private daemons may write too, so this is one write at the end. Raises OSError."""
+        data = "".join(jsontext.dump(entry) + "\n" for entry in entries).encode()
+        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with open(self.path, "a+b", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            size = file.tell()
+            file.seek(max(size - 1, 0))
+            file.write(
+                data if file.read(1) in (b"", b"\n") else b"\n" + data
+            )  # a full disk cuts a line short
+        if size + len(data) > MAX_SIZE:
+            with suppress(OSError):  # on Windows, a reader has it open
+                self.path.replace(self.older_path)
+
+
+class Reader:
+    def __init__(self, log: Log) -> None:
+        self._paths = log.older_path, log.path
+        self._read_to: dict[bytes, int] = {}  # by a file's first line, since its name changes
+
+    def news(self) -> list[Entry]:
+        """The entries since the last call, oldest first. A damaged line is passed over."""
+        entries, read_to = [], {}
+        for path in self._paths:
+            with suppress(FileNotFoundError), path.open("rb") as file:
+                start = file.seek(self._read_to.get(first := file.readline(), 0))
+                whole, newline, _ = file.read().rpartition(b"\n")
+                read_to[first] = start + len(whole + newline)
+                for row in jsontext.rows_in(jsontext.text_of(whole)):
+                    with suppress(jsontext.FormatError):
+                        entries.append(jsontext.convert(row, Entry))
+        self._read_to = self._read_to | read_to if len(read_to) < 2 else read_to
+        return entries

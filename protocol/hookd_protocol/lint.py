@@ -1,0 +1,91 @@
+"""Hooks that are valid, but could never run or would run twice."""
+
+import difflib
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from hookd_protocol import matchers, samples
+from hookd_protocol.dialects import DIALECTS
+from hookd_protocol.hook import Hook
+from hookd_protocol.status import Finding
+from hookd_protocol.tools import CANONICAL
+
+_OTHER_NAMES = {
+    "Bash": ("shell", "run_shell_command", "run_command", "exec_command"),
+    "Read": ("view", "read_file", "view_file"),
+    "Write": ("create", "write_file", "write_to_file", "apply_patch"),
+    "Edit": ("replace", "replace_file_content"),
+    "Grep": ("grep_search",),
+    "Glob": ("find", "ls", "list_directory"),
+    "WebFetch": ("web_fetch",),
+    "Agent": ("task", "spawn_agent", "invoke_agent"),
+}
+_MEANT = {spelling: name for name in CANONICAL for spelling in (name.lower(), *_OTHER_NAMES.get(name, ()))}
+_UNRAISED = {
+    "gemini": {"subagent_start", "subagent_stop"},
+    "pi": {"subagent_start", "subagent_stop"},
+    "cursor": {"subagent_start"},
+    "antigravity": {"compact", "session_end", "subagent_start", "subagent_stop"},
+    "acp": {"tool_result", "subagent_start", "subagent_stop"},
+}
+
+
+def findings(hooks: Sequence[Hook]) -> Iterator[Finding]:
+    for hook in hooks:
+        for problem, remedy in (*_unmatched_tools(hook), *_unraised_events(hook)):
+            yield Finding(f"The hook {hook.name!r} {problem}.", f"{remedy}, then run `hookd trust`.")
+    for first, second in itertools.combinations(hooks, 2):
+        if overlap(first, second):
+            yield Finding(
+                f"The hooks {first.name!r} and {second.name!r} run the same command on the same events.",
+                "Take one out, or give them different `tools` or `agents`.",
+            )
+
+
+def _unmatched_tools(hook: Hook) -> Iterator[tuple[str, str]]:
+    if not any(trigger.startswith("tool_") for trigger in hook.on):
+        return
+    if rule := re.fullmatch(r"([A-Z]\w+)\((.*[ *].*)\)", hook.tools):
+        yield "has a permission rule for `tools`, which sees only a tool's name", f"Write {rule[1]!r}"
+    names = re.split("[|,]", hook.tools) if matchers.is_plain(hook.tools) else []
+    for name in map(str.strip, names):
+        close = difflib.get_close_matches(name.lower(), _MEANT, n=1, cutoff=0.75)
+        is_typo = close and abs(len(close[0]) - len(name)) < 2
+        if name.startswith("mcp__") and "__" not in name[5:].rstrip("_"):
+            yield (
+                f"names the MCP server {name!r}, and no tool",
+                f"Write {name.rstrip('_') + '__.*'!r} in `tools`",
+            )
+        elif is_typo and not matchers.matches(hook.tools, meant := _MEANT[close[0]]):
+            yield (
+                f"can never match {name!r}, since hookd calls that tool {meant!r}",
+                f"Write {meant!r} in `tools`",
+            )
+
+
+def _unraised_events(hook: Hook) -> Iterator[tuple[str, str]]:
+    for trigger in hook.on:
+        if trigger not in DIALECTS[hook.dialect].TRAITS.triggers:
+            yield f"never runs on {trigger}, which the {hook.dialect} dialect lacks", "Take that out of `on`"
+        elif hook.agents and all(trigger in _UNRAISED.get(agent, ()) for agent in hook.agents):
+            yield f"never runs on {trigger}, which none of its agents raises", "Change `on` or `agents`"
+
+
+def overlap(first: Hook, second: Hook) -> bool:
+    """Whether some event would run one command twice."""
+    if (first.run, first.env, first.cwd) != (second.run, second.env, second.cwd):
+        return False
+    triggers = set(first.on) & set(second.on)
+    tools = {*CANONICAL, *filter(None, map(samples.tool_for, (first, second)))}
+    if not any(
+        matchers.matches(first.tools, tool) and matchers.matches(second.tools, tool) for tool in tools
+    ):
+        triggers -= {"tool_call", "tool_result"}
+    if {first.failed, second.failed} == {True, False}:
+        triggers -= {"tool_result"}
+    return bool(triggers) and _meet(first.agents, second.agents) and _meet(first.sources, second.sources)
+
+
+def _meet(first: Sequence[str] | None, second: Sequence[str] | None) -> bool:
+    return first is None or second is None or not set(first).isdisjoint(second)
