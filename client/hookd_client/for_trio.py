@@ -51,8 +51,10 @@ class _Connection:
             for frame in decoder:
                 if isinstance(frame, frames.Welcome | frames.Working):
                     continue
-                if frame.id is None:
+                if isinstance(frame, frames.Refusal) and frame.id is None:
+                    self._lose(ConnectionError(frame.message))
                     return
+                assert frame.id is not None
                 if inbox := self._waiting.pop(frame.id, None):
                     inbox.send_nowait(frame)
 

@@ -50,7 +50,7 @@ class Run:
             verdict=self.outcome.decision.verdict if self.outcome else "aborted",
             ms=round(self.ms, 2),
             start=self.turn.start if self.turn and self.turn.process else None,
-            cause=runs.redacted(failure.cause, env, None) if failure else None,
+            cause=runs.redacted_cause(failure.cause, env, private) if failure else None,
             stderr=runs.redacted(failure.stderr, env, private) if failure else None,
         )
 

@@ -44,6 +44,12 @@ def redacted(text: str, env: Mapping[str, str], private: Any) -> str:
     return _without_quotes(_without_variables(text, env)[-MAX_STDERR:], list(_texts_in(private)))
 
 
+def redacted_cause(cause: str, env: Mapping[str, str], private: Any) -> str:
+    """Up to a colon the words are hookd's own. After it they may quote the hook's reply."""
+    ours, colon, rest = cause.partition(": ")
+    return redacted(ours, env, None) + colon + redacted(rest, env, private)
+
+
 def _without_variables(text: str, env: Mapping[str, str]) -> str:
     names = {value: f"${name}" for name, value in env.items() if len(value) >= _SHORTEST_SECRET}
     names |= {f"{name}={value}": f"{name}=${name}" for name, value in env.items() if value}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hookd_client import SessionEnd
+from hookd_client import SessionEnd, transport
 from hookd_protocol import frames, jsontext
 from tests.support.project import DENY, HOOKD, bash
 from tests.support.waiting import is_running, until
@@ -121,3 +121,21 @@ def test_a_bad_connection_is_refused_and_others_are_served(project, data, messag
     wire.send(data)
     assert message in wire.answer().message
     assert project.send(bash("ls")).verdict == "block"
+
+
+def test_a_client_that_never_reads_is_held_back_and_others_are_served(project):
+    project.configure({"run": DENY, "tools": "Bash"})
+    deaf = transport.connect_or_start(project.root)
+    project.cleanup.callback(deaf.close)
+    deaf.sendall(project.hello())
+    deaf.settimeout(1)
+    with pytest.raises(TimeoutError):
+        for number in range(1_000_000):
+            deaf.sendall(frames.encode(frames.GetStatus(number)))
+    assert project.send(bash("ls")).verdict == "block"
+
+
+def test_json_that_is_nested_too_deeply_is_refused(project):
+    wire, body = project.raw(), b'{"type":"event","id":1,"event":' + b"[" * 100_000
+    wire.send(project.hello() + len(body).to_bytes(4, "big") + body)
+    assert "limit" in wire.answer().message

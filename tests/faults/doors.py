@@ -26,6 +26,7 @@ class Answer(NamedTuple):
 
 
 class Door:
+    LEAD = ()  # a command to start it under
     process = None
 
     def __init__(self, project, cwd=None, env=None):
@@ -33,7 +34,7 @@ class Door:
 
     def spawn(self, *argv):
         program = shutil.which(argv[0], path=self.env["PATH"])
-        self.process = self.project.spawn([program, *argv[1:]], cwd=self.cwd, env=self.env)
+        self.process = self.project.spawn([*self.LEAD, program, *argv[1:]], cwd=self.cwd, env=self.env)
 
     def write(self, data):
         self.process.stdin.write(data + b"\n")

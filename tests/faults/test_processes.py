@@ -3,6 +3,7 @@ import os
 import psutil
 import pytest
 
+from hookd_protocol.disk.log import Log, Reader
 from tests.faults.doors import Answer, Plugin
 from tests.support.project import WINDOWS, bash, specific, unix_only
 from tests.support.waiting import is_running, until, until_gone
@@ -13,6 +14,7 @@ def test_a_timeout_ends_the_whole_tree(scene, project):
     answer = door.call("hang")
     assert (answer.verdict, "timed out" in answer.notices) == ("pass", True)
     until_gone(project.tree())
+    assert until(lambda: Reader(Log(project.root)).news()[1:])[0].start == scene.start
     assert WINDOWS or (project.root / "cleaned").exists()
 
 
@@ -82,7 +84,7 @@ def test_a_stop_hook_that_always_blocks_is_overruled(scene, project):
 def test_a_session_end_hook_outlives_the_agent(scene, project):
     door = scene.open(scene.hook(on=["tool_call", "session_end"]))
     door.end_session()
-    until((project.root / "ending").exists)
+    until((project.root / "waiting").exists)
     if is_running(door.process.pid):
         door.kill()
     door.process.wait()

@@ -43,6 +43,11 @@ def unix_only(test):
     return test
 
 
+def linux_only(test):
+    test.__test__ = sys.platform == "linux"
+    return test
+
+
 def bash(command, session="s", **fields):
     return ToolCall(session=session, tool="Bash", input={"command": command}, **fields)
 

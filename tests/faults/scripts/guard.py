@@ -68,11 +68,11 @@ elif word == "take-time":
 elif word == "recurse":
     event = {"event": "tool_call", "session": "inner", "tool": "Bash", "input": {"command": "recurse"}}
     deny(subprocess.check_output(["hookd", "send"], input=json.dumps(event), text=True))
-elif word == "Stop":
-    record("rounds", f"{payload['stop_hook_active']} ")
-elif word == "SessionEnd":
-    record("ending", "")
+elif word in ("wait", "SessionEnd"):
+    record("waiting", "x")
     while not os.path.exists("gate"):
         time.sleep(0.01)
     record("ended", "")
+elif word == "Stop":
+    record("rounds", f"{payload['stop_hook_active']} ")
 deny()

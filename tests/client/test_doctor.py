@@ -1,0 +1,104 @@
+import json
+
+import pytest
+
+from tests.support.project import DENY, bash
+
+GUARD = {"run": "python3 guard.py", "tools": "Bash"}
+
+
+@pytest.fixture(autouse=True)
+def healthy(project):
+    project.write("guard.py", "open('ran', 'w')")
+    project.configure(GUARD)
+    project.hookd("install", "claude")
+
+
+def findings(project, **options):
+    done = project.hookd("doctor", "--json", code=None, **options)
+    found = json.loads(done.stdout)
+    assert (done.returncode, all(finding["remedy"] for finding in found)) == (1 if found else 0, True)
+    return [f"{finding['problem']} {finding['remedy']}" for finding in found]
+
+
+def test_all_is_well_and_no_hook_is_run_to_say_so(project):
+    fine = [
+        "cat > /dev/null; exit 0",
+        "test -f x.py && python3 x.py",
+        "if true; then echo $(date); fi",
+        "cd / && ls",
+    ]
+    project.configure(GUARD, *fine)
+    assert "On: guard" in project.hookd("doctor").stdout
+    assert not (project.root / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"run": "python3 gone.py"}, "gone.py does not exist"),
+        ({"run": ["no-such-program"]}, "no-such-program is not on the PATH"),
+        ({"run": "no-such-program $(date)"}, "no-such-program is not on the PATH"),
+        ({"run": "./guard.py"}, "chmod +x"),
+        ({"run": "if true; then"}, "syntax error"),
+        ({"run": "true", "cwd": "gone"}, "gone does not exist"),
+        ({"run": "true", "shell": "cmd"}, "cmd.exe is not on the PATH"),
+        ({"run": "true", "tools": "bash"}, "Write 'Bash'"),
+        ({"run": "true", "agents": "cursor"}, "only for cursor"),
+        (GUARD, "same command"),
+    ],
+    ids=str,
+)
+def test_a_hook_that_would_not_run(project, keys, words):
+    project.configure(GUARD, keys)
+    assert [words in finding for finding in findings(project)] == [True]
+
+
+def settings(project, name, content):
+    path = project.root / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(content))
+
+
+def moved_hookd(project):
+    path = project.home / ".claude/settings.json"
+    path.write_text(path.read_text().replace("/hookd-hook ", "/old/hookd-hook "))
+
+
+OWN = {"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": GUARD["run"]}]}]}}
+MISHAPS = {
+    "`hookd trust`": lambda project: project.configure(DENY, trust=False),
+    "not trusted": lambda project: project.hookd("untrust"),
+    "`hookd enable guard`": lambda project: project.hookd("disable", "guard"),
+    "no hooks": lambda project: project.configure(),
+    "would run twice": lambda project: settings(project, ".claude/settings.json", OWN),
+    "disableAllHooks": lambda project: settings(
+        project, ".claude/settings.local.json", {"disableAllHooks": True}
+    ),
+    "`hookd install gemini`": lambda project: settings(project, project.home / ".gemini/settings.json", {}),
+    "`hookd install claude`": moved_hookd,
+    "broken JSON": lambda project: (project.home / ".claude/settings.json").write_text("{"),
+    "/hooks": lambda project: project.hookd("install", "codex"),
+    "private": lambda project: project.env.update(HOOKD_RUNTIME_DIR=str(project.write("file", ""))),
+}
+
+
+@pytest.mark.parametrize("words", MISHAPS)
+def test_a_mishap_is_found_with_its_remedy(project, words):
+    MISHAPS[words](project)
+    assert [words in finding for finding in findings(project)] == [True]
+
+
+def test_what_init_adopts_does_not_run_twice(project):
+    settings(project, ".claude/settings.json", OWN)
+    (project.root / "hookd.toml").unlink()
+    project.hookd("init")
+    project.hookd("trust")
+    project.hookd("install", "pi")
+    assert findings(project) == []
+
+
+def test_a_hook_that_failed_last_time_gets_a_note(project):
+    project.configure({"run": "exit 1", "name": "flaky"})
+    project.send(bash("ls"))
+    assert "flaky failed when it last ran" in project.hookd("doctor").stdout
