@@ -1,5 +1,6 @@
 """The processes that wait for one hook, in one client environment."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -41,6 +42,7 @@ class Stock:
         self._starter: Starter | None = None
         self._why_cold = ""
         self._depth = 1
+        self._usual_cold = self._usual_warm = 0.0  # seconds
         self._waiting: deque[Process] = deque()
         self._lent: set[Process] = set()
         self._preparing = self._returning = 0
@@ -84,16 +86,22 @@ class Stock:
         process = self._next()
         if process is None and (self._lent or self._returning):
             self._depth = min(self._depth + 1, _MAX_DEPTH)
-            with trio.move_on_after(_HANDOVER):
-                while self._returning and (process := self._next()) is None:
-                    await self._delivered.wait()
-            process = process or self._next()
+            process = await self._wait_for_one()
         if process is None:
-            return await self._workshop.spawner.spawn(
-                self._starter.cold() if self._starter else self.launch
-            ), "cold"
+            launch = self._starter.cold() if self._starter else self.launch
+            return await self._workshop.spawner.spawn(launch), "cold"
         self._lent.add(process)
         return process, self.hook.start
+
+    async def _wait_for_one(self) -> Process | None:
+        """Where a call takes less than a start, waiting for the calls ahead is quicker than starting cold."""
+        saving = self._usual_cold - self._usual_warm
+        is_quick, process = 0 < self._usual_warm < saving / 2, None
+        patience = min(saving, self.hook.timeout_for("") / 10) if is_quick else _HANDOVER
+        with trio.move_on_after(patience):
+            while (process := self._next()) is None and (self._returning or (is_quick and self._lent)):
+                await self._delivered.wait()
+        return process or self._next()
 
     def _next(self) -> Process | None:
         while self._waiting:
@@ -106,7 +114,14 @@ class Stock:
         return None
 
     async def call(self, process: Process, payload: bytes) -> Exit:
-        return await process.communicate(payload)
+        started = time.monotonic()
+        exit = await process.communicate(payload)
+        seconds = time.monotonic() - started
+        if process in self._lent:
+            self._usual_warm = (3 * (self._usual_warm or seconds) + seconds) / 4
+        else:
+            self._usual_cold = (3 * (self._usual_cold or seconds) + seconds) / 4
+        return exit
 
     def give_back(self, process: Process, when_gone: Callable[[], None]) -> None:
         """In a task of its own, so that the answer does not wait for a tree to die."""
