@@ -37,7 +37,7 @@ async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None
     line = hook.run if isinstance(hook.run, str) else " ".join(hook.run)
     commands = [found for found in shells.commands(hook, launch) or () if found.words]
     for command, name, problem in _problems(commands, launch, exit.code):
-        # The disk alone can mislead too: `uv run --directory hooks guard.py` finds its script.
+        # The disk alone can mislead too: a sourced file may have changed the folder or the PATH.
         has_complained = name in exit.stderr and _COMPLAINT.search(exit.stderr)
         if has_complained or (command.redirections and not exit.stderr and len(commands) == 1):
             return problem
@@ -86,7 +86,7 @@ async def syntax_complaint(commands: list[list[str]], launch: Launch) -> str:
 def _problems(commands: list[Command], launch: Launch, code: int) -> Iterator[tuple[Command, str, str]]:
     for number, command in enumerate(commands):
         words = past_prefixes(command.words)
-        if words[0] == "cd":
+        if words[0] in ("cd", "pushd"):
             launch = launch._replace(cwd=os.path.join(launch.cwd, words[-1]))
         elif any(later.then != "&&" for later in commands[number:-1]):
             continue  # in `python3 x.py || exit 2`, the exit code is meant
@@ -94,7 +94,7 @@ def _problems(commands: list[Command], launch: Launch, code: int) -> Iterator[tu
             problem := why_it_cannot_start(words[0], launch)
         ):
             yield command, "", problem
-        elif problem := why_no_script(words, launch):
+        elif problem := why_no_script(words, launch._replace(env=launch.env | command.assignments)):
             yield command, os.path.basename(_script(words) or ""), problem
 
 
@@ -108,12 +108,16 @@ def why_no_script(words: list[str], launch: Launch) -> str | None:
     path = os.path.normpath(os.path.join(launch.cwd, script)) if (script := _script(words)) else None
     if path is None or os.access(path, os.R_OK):
         return None
+    if os.path.basename(words[0]) == "bash" and any(map(os.path.isfile, launch.candidates(script or ""))):
+        return None  # bash also looks on the PATH
     return f"{path} {'cannot be read' if os.path.exists(path) else 'does not exist'}"
 
 
 def _script(words: list[str]) -> str | None:
     program = os.path.normcase(os.path.basename(words[0])).removesuffix(".exe")
     if [program, *words[1:2]] == ["uv", "run"]:
+        if any(word.startswith("--directory") for word in words):
+            return None  # its paths start from there
         return next((word for word in words[2:] if _SCRIPT.fullmatch(word)), None)
     if not _INTERPRETER.fullmatch(program):
         return None

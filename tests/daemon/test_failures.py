@@ -86,12 +86,15 @@ def test_a_deny_that_sounds_like_a_missing_file_holds(project, run):
         "python3 missing.py || exit 2",
         f"python3 missing.py; {DENY}",
         "PATH=bin:$PATH bash on-the-path.sh",
+        "pushd bin >/dev/null && sh on-the-path.sh",
+        "./uv run --directory bin on-the-path.sh 2>>log",
         "printf checking...; " + replying({"decision": "block"}),
         "head -c 12000000 /dev/zero >&2; exit 2",
     ],
 )
 def test_an_awkward_deny_holds(project, run):
-    project.write("bin/on-the-path.sh", "echo on-the-path.sh says no >&2; exit 2")
+    project.write("bin/on-the-path.sh", "echo on-the-path.sh: permission denied >&2; exit 2")
+    project.write("uv", '#!/bin/sh\ncd "$3" && exec sh "$4"', executable=True)
     project.configure(run)
     assert project.send(bash("ls")).verdict == "block"
 
