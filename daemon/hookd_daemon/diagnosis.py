@@ -27,7 +27,12 @@ _COMPLAINT = re.compile(
     r"no such file|not found|bad interpreter|cannot (open|find)|permission denied|(not|can't) recognize",
     re.IGNORECASE,
 )
-_PYTHON_COMPLAINT = re.compile(r".+: can't open file '(.+)': \[Errno 2\].*\n")
+_MISSING_FILE = re.compile(
+    r".+: can't open file '(.+)': \[Errno 2\].*\n"  # Python
+    r"|.+: 0: (?:cannot open (.+): No such file|Can't open (.+))\n"  # dash
+    r"|error: Failed to spawn: `?(.+?)`?\n.*\(os error 2\)\n"  # uv
+    r'|Can\'t open perl script "(.+)": No such file.*\n'
+)
 _CANNOT_START = {"bash": (126, 127), "cmd": (1, 9009)}  # exit codes
 
 
@@ -50,14 +55,15 @@ async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None
 
 
 def _script_behind_wrapper(line: str, commands: list[Command], launch: Launch, exit: Exit) -> str | None:
-    """For `timeout 5 python3 x.py` and the like: Python's complaint alone, about a file named there."""
-    found = _PYTHON_COMPLAINT.fullmatch(exit.stderr)
-    if not found or os.path.exists(os.path.join(launch.cwd, found[1])):
+    """For `timeout 5 python3 x.py` and the like: the starter's complaint alone, about a file named there."""
+    found = _MISSING_FILE.fullmatch(exit.stderr)
+    missing = next(filter(None, found.groups())) if found else None
+    if not missing or os.path.exists(os.path.join(launch.cwd, missing)):
         return None
     scripts = [os.path.join(launch.cwd, word) for command in commands for word in command.words[:2]]
     text = line + "".join(read_end(path, 4096) for path in scripts if _is_shell_script(path))
     is_deliberate = "open file" in text or "exit 2" in text
-    return found[1] if os.path.basename(found[1]) in text and not is_deliberate else None
+    return missing if os.path.basename(missing) in text and not is_deliberate else None
 
 
 def _is_shell_script(path: str) -> bool:
@@ -124,7 +130,8 @@ def _script(words: list[str]) -> str | None:
     operand = next((word for word in words[1:] if not _HARMLESS_OPTION.fullmatch(word)), "-")
     # Node finds `node guard` as guard.js, and a shell finds `sh guard` on the PATH.
     is_path = _SCRIPT.fullmatch(operand) or (program.startswith("py") and not operand.startswith("-"))
-    return operand if is_path and "-e" not in words else None
+    is_code = "-e" in words and not _SHELL.fullmatch(program)  # to a shell, it means "stop at an error"
+    return operand if is_path and not is_code else None
 
 
 def why_it_did_not_start(launch: Launch, complaint: str) -> str:

@@ -32,6 +32,9 @@ from tests.support.project import DENY, bash, replying
         ("if true; then", "syntax"),
         ("./unfinished.sh", "syntax"),
         ("bash unfinished.sh", "syntax"),
+        ("perl missing", "missing does not exist"),
+        ("PATH=bin:$PATH uv run missing", "missing does not exist"),
+        ("sh -e missing.sh", "missing.sh does not exist"),
         ("no-such-program --check", "no-such-program is not on the PATH"),
         (["no-such-program"], "no-such-program is not on the PATH"),
         ("./plain.sh", "plain.sh is not executable"),
@@ -43,6 +46,8 @@ from tests.support.project import DENY, bash, replying
 def test_a_failure_is_told_and_counted(project, run, cause):
     project.write("plain.sh", DENY)
     project.write("sub/.keep", "")
+    complaint = "error: Failed to spawn: $2\\n  cause: No such file or directory (os error 2)\\n"
+    project.write("bin/uv", f'#!/bin/sh\nprintf "{complaint}" >&2; exit 2', executable=True)
     project.write("wrapper.sh", "exec python3 missing.py")
     project.write("unfinished.sh", "#!/bin/sh\nif true; then\n", executable=True)
     project.write("crlf.sh", "#!/bin/sh\r\nexit 2\r\n", executable=True)
