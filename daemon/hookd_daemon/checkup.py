@@ -19,10 +19,11 @@ _SHELLS_OWN = re.compile(
 
 async def examine(hook: Hook, launch: Launch) -> Finding | None:
     commands = [command for command in shells.commands(hook, launch) or _first_of(hook) if command.words]
+    calls = list(_calls(commands, launch))
     problem = (
         diagnosis.why_it_cannot_start(launch.argv[0], launch)
-        or next(_problems(commands, launch), None)
-        or await _syntax_problem(commands, launch)
+        or next(_problems(calls), None)
+        or await _syntax_problem(calls, launch)
     )
     if problem is None:
         return None
@@ -38,23 +39,27 @@ def _first_of(hook: Hook) -> list[Command]:
     return [Command([plain[1]], {}, [])] if plain and plain[1] != "cd" else []
 
 
-def _problems(commands: list[Command], launch: Launch) -> Iterator[str]:
+def _calls(commands: list[Command], launch: Launch) -> Iterator[tuple[list[str], Launch]]:
+    """The programs that are sure to be wanted, each with its arguments and where it runs."""
     for command in commands:
         words = diagnosis.past_prefixes(command.words)
-        here = launch._replace(env=launch.env | command.assignments)
         if launch.shell and words[0] == "cd":
             launch = launch._replace(cwd=os.path.join(launch.cwd, words[-1]))
         elif launch.shell and _SHELLS_OWN.fullmatch(words[0]):
             if words[0] != "echo":
                 return
-        elif problem := diagnosis.why_it_cannot_start(words[0], here) or diagnosis.why_no_script(words, here):
-            yield problem
+        else:
+            yield words, launch._replace(env=launch.env | command.assignments)
         if command.then == "||":
             return
 
 
-async def _syntax_problem(commands: list[Command], launch: Launch) -> str | None:
-    complaint = await diagnosis.syntax_complaint([command.words for command in commands], launch)
-    return (
-        f"the shell finds a syntax error in it ({complaint})" if "syntax error" in complaint.lower() else None
-    )
+def _problems(calls: list[tuple[list[str], Launch]]) -> Iterator[str]:
+    for words, here in calls:
+        if problem := diagnosis.why_it_cannot_start(words[0], here) or diagnosis.why_no_script(words, here):
+            yield problem
+
+
+async def _syntax_problem(calls: list[tuple[list[str], Launch]], launch: Launch) -> str | None:
+    complaints = await diagnosis.syntax_complaints(calls, launch)
+    return f"the shell finds a syntax error in it ({complaints[0]})" if complaints else None

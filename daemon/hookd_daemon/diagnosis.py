@@ -6,6 +6,7 @@ may quote "can't open file", so the evidence is the command and the disk.
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -33,6 +34,7 @@ _MISSING_FILE = re.compile(
     r"|error: Failed to spawn: `?(.+?)`?\n.*\(os error 2\)\n"  # uv
     r'|Can\'t open perl script "(.+)": No such file.*\n'
 )
+_SYNTAX_COMPLAINT = re.compile(r"syntax error|unexpected EOF", re.IGNORECASE)
 _CANNOT_START = {"bash": (126, 127), "cmd": (1, 9009)}  # exit codes
 
 
@@ -48,9 +50,11 @@ async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None
             return problem
     if path := _script_behind_wrapper(line, commands, launch, exit):
         return f"{path} does not exist"
-    if "syntax error" in exit.stderr.lower():
-        complaint = await syntax_complaint([command.words for command in commands], launch)
-        return "the shell found a syntax error in it" if complaint and complaint in exit.stderr else None
+    if _SYNTAX_COMPLAINT.search(exit.stderr):
+        calls = [(words, here) for _, words, here in _deciding(commands, launch)]
+        for complaint in await syntax_complaints(calls, launch):
+            if complaint in exit.stderr:
+                return "the shell found a syntax error in it"
     return None
 
 
@@ -70,37 +74,54 @@ def _is_shell_script(path: str) -> bool:
     return path.endswith(".sh") or _SHELL.fullmatch(os.path.basename(_shebang(path)[0])) is not None
 
 
-async def syntax_complaint(commands: list[list[str]], launch: Launch) -> str:
+async def syntax_complaints(calls: list[tuple[list[str], Launch]], launch: Launch) -> list[str]:
     """A shell also exits 2 for a script that it cannot parse. Asked only to parse, it says the same."""
-    check = [*launch.argv[:-2], "-n", "-c", launch.argv[-1]] if launch.shell == "bash" else None
-    if len(commands) == 1:
-        program, *arguments = commands[0]
-        if _SHELL.fullmatch(os.path.basename(program)):
-            check = [launch.find(program) or program, "-n", *arguments]
-        elif _SHELL.fullmatch(os.path.basename(interpreter := _shebang(launch.find(program) or "")[0])):
-            check = [interpreter, "-n", program]
-    if check is None:
-        return ""
-    with suppress(OSError):
-        checked = await trio.run_process(
-            check, cwd=launch.cwd, env=launch.env, capture_stdout=True, capture_stderr=True, check=False
-        )
-        return jsontext.text_of(checked.stderr).strip()
-    return ""
+    checks = [([launch.argv[0], "-c", launch.argv[-1]], launch)] if launch.shell == "bash" else []
+    checks += [(call, here) for words, here in calls if (call := _shell_call(words, here))]
+    complaints = []
+    for (shell, *arguments), here in checks:
+        with suppress(OSError):
+            checked = await trio.run_process(
+                [shell, "-n", *arguments],
+                cwd=here.cwd,
+                env=here.env,
+                capture_stdout=True,
+                capture_stderr=True,
+                check=False,
+            )
+            complaints.append(jsontext.text_of(checked.stderr).strip())
+    return list(filter(_SYNTAX_COMPLAINT.search, complaints))
 
 
-def _problems(commands: list[Command], launch: Launch, code: int) -> Iterator[tuple[Command, str, str]]:
+def _shell_call(words: list[str], launch: Launch) -> list[str] | None:
+    """The shell and its arguments, if these words have a shell read a script."""
+    program, *arguments = words
+    path = launch.find(program) or ""
+    if _SHELL.fullmatch(os.path.basename(program)):
+        return [path or program, *arguments]
+    if interpreter := _shebang(path)[0]:
+        return [interpreter, program] if _SHELL.fullmatch(os.path.basename(interpreter)) else None
+    # Bash takes any text for a script of its own if it has no #! line, or one behind a byte-order mark.
+    is_text = sys.platform != "win32" and _first_line(path) and not is_binary(path)
+    return [launch.argv[0], program] if is_text and launch.shell == "bash" else None
+
+
+def _deciding(commands: list[Command], launch: Launch) -> Iterator[tuple[Command, list[str], Launch]]:
+    """The commands whose exit code could be the hook's, each with its words and where it runs."""
     for number, command in enumerate(commands):
         words = past_prefixes(command.words)
         if words[0] in ("cd", "pushd"):
             launch = launch._replace(cwd=os.path.join(launch.cwd, words[-1]))
-        elif any(later.then != "&&" for later in commands[number:-1]):
-            continue  # in `python3 x.py || exit 2`, the exit code is meant
-        elif code in _CANNOT_START[launch.shell or "bash"] and (
-            problem := why_it_cannot_start(words[0], launch)
-        ):
+        # In `python3 x.py || exit 2`, the exit code is meant.
+        elif all(later.then == "&&" for later in commands[number:-1]):
+            yield command, words, launch._replace(env=launch.env | command.assignments)
+
+
+def _problems(commands: list[Command], launch: Launch, code: int) -> Iterator[tuple[Command, str, str]]:
+    for command, words, here in _deciding(commands, launch):
+        if code in _CANNOT_START[launch.shell or "bash"] and (problem := why_it_cannot_start(words[0], here)):
             yield command, "", problem
-        elif problem := why_no_script(words, launch._replace(env=launch.env | command.assignments)):
+        elif problem := why_no_script(words, here):
             yield command, os.path.basename(_script(words) or ""), problem
 
 

@@ -45,6 +45,7 @@ def test_all_is_well_and_no_hook_is_run_to_say_so(project):
         ({"run": "true", "shell": "cmd"}, "cmd.exe is not on the PATH"),
         ({"run": "true", "tools": "bash"}, "Write 'Bash'"),
         ({"run": "true", "agents": "cursor"}, "only for cursor"),
+        ({"run": 'echo "unclosed'}, "syntax error"),
         (GUARD, "same command"),
     ],
     ids=str,

@@ -35,6 +35,9 @@ from tests.support.project import DENY, bash, replying
         ("perl missing", "missing does not exist"),
         ("PATH=bin:$PATH uv run missing", "missing does not exist"),
         ("sh -e missing.sh", "missing.sh does not exist"),
+        ('echo "unclosed', "syntax"),
+        ("cd sub && cat | sh ../unfinished.sh", "syntax"),
+        ("./marked.py", "syntax"),
         ("no-such-program --check", "no-such-program is not on the PATH"),
         (["no-such-program"], "no-such-program is not on the PATH"),
         ("./plain.sh", "plain.sh is not executable"),
@@ -51,6 +54,7 @@ def test_a_failure_is_told_and_counted(project, run, cause):
     project.write("wrapper.sh", "exec python3 missing.py")
     project.write("unfinished.sh", "#!/bin/sh\nif true; then\n", executable=True)
     project.write("crlf.sh", "#!/bin/sh\r\nexit 2\r\n", executable=True)
+    project.write("marked.py", "\ufeff#!/usr/bin/env python3\nprint(1)\n", executable=True)
     project.write("orphan.sh", "#!/usr/bin/env no-such-shell\n", executable=True)
     project.configure({"run": run, "name": "broken"})
     decision = project.send(bash("ls"))
@@ -93,6 +97,7 @@ def test_a_deny_that_sounds_like_a_missing_file_holds(project, run):
         "PATH=bin:$PATH bash on-the-path.sh",
         "pushd bin >/dev/null && sh on-the-path.sh",
         "./uv run --directory bin on-the-path.sh 2>>log",
+        "sh -c 'if' || exit 2",
         "printf checking...; " + replying({"decision": "block"}),
         "head -c 12000000 /dev/zero >&2; exit 2",
     ],
