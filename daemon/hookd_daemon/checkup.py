@@ -56,7 +56,11 @@ def _calls(commands: list[Command], launch: Launch) -> Iterator[tuple[list[str],
 
 def _problems(calls: list[tuple[list[str], Launch]]) -> Iterator[str]:
     for words, here in calls:
-        if problem := diagnosis.why_it_cannot_start(words[0], here) or diagnosis.why_no_script(words, here):
+        if problem := (
+            diagnosis.why_it_cannot_start(words[0], here)
+            or diagnosis.why_no_script(words, here)
+            or diagnosis.why_lines_break(diagnosis.shell_script(words, here) or "")
+        ):
             yield problem
 
 

@@ -35,6 +35,9 @@ _MISSING_FILE = re.compile(
     r'|Can\'t open perl script "(.+)": No such file.*\n'
 )
 _SYNTAX_COMPLAINT = re.compile(r"syntax error|unexpected EOF", re.IGNORECASE)
+# `exit 2` with a carriage return is left out: it goes wrong, but it was meant to deny.
+_LINE_END_COMPLAINT = re.compile(r".+: (line )?\d+: (set|exit): .*(?<! 2)\r.*")
+_PIPEFAIL_COMPLAINT = re.compile(r".+: \d+: set: Illegal option -o pipefail")
 _CANNOT_START = {"bash": (126, 127), "cmd": (1, 9009)}  # exit codes
 
 
@@ -50,12 +53,39 @@ async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None
             return problem
     if path := _script_behind_wrapper(line, commands, launch, exit):
         return f"{path} does not exist"
+    calls = [(words, here) for _, words, here in _deciding(commands, launch)]
+    if cause := _why_the_shell_gave_up(calls, exit):
+        return cause
     if _SYNTAX_COMPLAINT.search(exit.stderr):
-        calls = [(words, here) for _, words, here in _deciding(commands, launch)]
         for complaint in await syntax_complaints(calls, launch):
             if complaint in exit.stderr:
                 return "the shell found a syntax error in it"
     return None
+
+
+def _why_the_shell_gave_up(calls: list[tuple[list[str], Launch]], exit: Exit) -> str | None:
+    """Its last words are about the hook's own script, and the script bears them out."""
+    last = exit.stderr.removesuffix("\n").rpartition("\n")[2]
+    has_line_end, has_pipefail = _LINE_END_COMPLAINT.fullmatch(last), _PIPEFAIL_COMPLAINT.fullmatch(last)
+    for words, here in calls if has_line_end or has_pipefail else ():
+        path = shell_script(words, here)
+        if path and os.path.basename(path) == os.path.basename(last.partition(": ")[0]):
+            if has_line_end:
+                return why_lines_break(path)
+            if "pipefail" in read_end(path):
+                return f"{path} is written for bash, but sh runs it"
+    return None
+
+
+def shell_script(words: list[str], launch: Launch) -> str | None:
+    arguments = (_shell_call(words, launch) or [])[1:]
+    operand = next((word for word in arguments if not _HARMLESS_OPTION.fullmatch(word)), None)
+    return os.path.normpath(os.path.join(launch.cwd, operand)) if operand else None
+
+
+def why_lines_break(script: str) -> str | None:
+    breaks = sys.platform != "win32" and _first_line(script).endswith(b"\r\n")  # Git Bash copes
+    return f"{script} has Windows line ends, which a shell cannot read" if breaks else None
 
 
 def _script_behind_wrapper(line: str, commands: list[Command], launch: Launch, exit: Exit) -> str | None:

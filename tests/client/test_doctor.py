@@ -55,6 +55,12 @@ def test_a_hook_that_would_not_run(project, keys, words):
     assert [words in finding for finding in findings(project)] == [True]
 
 
+def test_a_shell_script_with_windows_line_ends(project):
+    project.write("guard.sh", "exit 0\r\n")
+    project.configure("bash guard.sh")
+    assert ["Windows line ends" in finding for finding in findings(project)] == [True]
+
+
 def settings(project, name, content):
     path = project.root / name
     path.parent.mkdir(exist_ok=True)

@@ -1,6 +1,7 @@
 """A broken hook lets the work go on, and the user is told which one and why."""
 
 import os
+import shutil
 
 import pytest
 
@@ -38,6 +39,7 @@ from tests.support.project import DENY, bash, replying
         ('echo "unclosed', "syntax"),
         ("cd sub && cat | sh ../unfinished.sh", "syntax"),
         ("./marked.py", "syntax"),
+        ("bash saved-on-windows.sh", "saved-on-windows.sh has Windows line ends"),
         ("no-such-program --check", "no-such-program is not on the PATH"),
         (["no-such-program"], "no-such-program is not on the PATH"),
         ("./plain.sh", "plain.sh is not executable"),
@@ -55,6 +57,7 @@ def test_a_failure_is_told_and_counted(project, run, cause):
     project.write("unfinished.sh", "#!/bin/sh\nif true; then\n", executable=True)
     project.write("crlf.sh", "#!/bin/sh\r\nexit 2\r\n", executable=True)
     project.write("marked.py", "\ufeff#!/usr/bin/env python3\nprint(1)\n", executable=True)
+    project.write("saved-on-windows.sh", "true\r\nexit 0\r\n")
     project.write("orphan.sh", "#!/usr/bin/env no-such-shell\n", executable=True)
     project.configure({"run": run, "name": "broken"})
     decision = project.send(bash("ls"))
@@ -98,15 +101,29 @@ def test_a_deny_that_sounds_like_a_missing_file_holds(project, run):
         "pushd bin >/dev/null && sh on-the-path.sh",
         "./uv run --directory bin on-the-path.sh 2>>log",
         "sh -c 'if' || exit 2",
+        "bash crlf.sh",
         "printf checking...; " + replying({"decision": "block"}),
         "head -c 12000000 /dev/zero >&2; exit 2",
     ],
 )
 def test_an_awkward_deny_holds(project, run):
     project.write("bin/on-the-path.sh", "echo on-the-path.sh: permission denied >&2; exit 2")
+    project.write("crlf.sh", "exit 2\r\n")
     project.write("uv", '#!/bin/sh\ncd "$3" && exec sh "$4"', executable=True)
     project.configure(run)
     assert project.send(bash("ls")).verdict == "block"
+
+
+@pytest.mark.skipif(not shutil.which("dash"), reason="needs dash")
+def test_a_bash_script_that_dash_gives_up_on_is_no_deny(project):
+    project.write("guard.sh", "set -o pipefail\n")
+    project.configure("dash guard.sh")
+    decision = project.send(bash("ls"))
+    # Newer versions know the option.
+    assert (decision.verdict, all("written for bash" in notice for notice in decision.notices)) == (
+        "pass",
+        True,
+    )
 
 
 def test_a_hook_gets_its_callers_umask_and_a_large_environment(project):
