@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from hookd_daemon import diagnosis, shells
 from hookd_daemon.launch import Launch
+from hookd_protocol.disk.files import read_end
 from hookd_protocol.hook import Hook
 from hookd_protocol.shell import Command
 from hookd_protocol.status import Finding
@@ -45,6 +46,8 @@ def _calls(commands: list[Command], launch: Launch) -> Iterator[tuple[list[str],
         words = diagnosis.past_prefixes(command.words)
         if launch.shell and words[0] == "cd":
             launch = launch._replace(cwd=os.path.join(launch.cwd, words[-1]))
+        elif words[0].startswith("-"):
+            return  # an option of `env` or `exec`, which may change where the program is found
         elif launch.shell and _SHELLS_OWN.fullmatch(words[0]):
             if words[0] != "echo":
                 return
@@ -65,5 +68,7 @@ def _problems(calls: list[tuple[list[str], Launch]]) -> Iterator[str]:
 
 
 async def _syntax_problem(calls: list[tuple[list[str], Launch]], launch: Launch) -> str | None:
-    complaints = await diagnosis.syntax_complaints(calls, launch)
+    # `shopt -s extglob` changes the syntax, but only once it has run.
+    checked = [call for call in calls if "extglob" not in read_end(diagnosis.shell_script(*call) or "")]
+    complaints = await diagnosis.syntax_complaints(checked, launch)
     return f"the shell finds a syntax error in it ({complaints[0]})" if complaints else None

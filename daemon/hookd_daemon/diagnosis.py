@@ -234,5 +234,6 @@ def _shebang(path: str) -> tuple[str, bool]:
     """The interpreter that a script names, and whether that line has a Windows ending."""
     line = _hashbang_line(path)
     words = line.split()
-    interpreter = next((word for word in words if not word.endswith("/env") and word[0] != "-"), "")
+    programs = (word for word in words if not word.endswith("/env") and word[0] != "-" and "=" not in word)
+    interpreter = next(programs, "")
     return interpreter, bool(words) and line.endswith("\r\n")

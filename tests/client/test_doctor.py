@@ -27,7 +27,14 @@ def test_all_is_well_and_no_hook_is_run_to_say_so(project):
         "test -f x.py && python3 x.py",
         "if true; then echo $(date); fi",
         "cd / && ls",
+        "env -u X python3 guard.py",
+        "bash patterns.sh",
+        "./unbuffered.py",
+        "./uv run --directory hooks other.py",
     ]
+    project.write("patterns.sh", "shopt -s extglob\ncase a in @(a|b)) ;; esac\n")
+    project.write("unbuffered.py", "#!/usr/bin/env -S PYTHONUNBUFFERED=1 python3\n", executable=True)
+    project.write("uv", "#!/bin/sh\n", executable=True)
     project.configure(GUARD, *fine)
     assert "On: guard" in project.hookd("doctor").stdout
     assert not (project.root / "ran").exists()
