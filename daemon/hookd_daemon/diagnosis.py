@@ -163,6 +163,8 @@ def past_prefixes(words: list[str]) -> list[str]:
 
 def why_no_script(words: list[str], launch: Launch) -> str | None:
     path = os.path.normpath(os.path.join(launch.cwd, script)) if (script := _script(words)) else None
+    if path and os.path.isdir(path) and _SHELL.fullmatch(os.path.basename(words[0])):
+        return f"{path} is a folder"  # Python and Node can run one
     if path is None or os.access(path, os.R_OK):
         return None
     if os.path.basename(words[0]) == "bash" and any(map(os.path.isfile, launch.candidates(script or ""))):
@@ -197,7 +199,7 @@ def why_it_cannot_start(program: str, launch: Launch) -> str | None:
         return None if program in ("exit", "return") else f"{program} is not on the PATH"
     path = os.path.normpath(path)
     if not os.path.isfile(path):
-        return f"{path} does not exist"
+        return f"{path} {'is a folder' if os.path.isdir(path) else 'does not exist'}"
     if not os.access(path, os.X_OK):
         return f"{path} is not executable; run chmod +x on it"
     interpreter, has_windows_ending = _shebang(path)

@@ -53,11 +53,13 @@ def test_all_is_well_and_no_hook_is_run_to_say_so(project):
         ({"run": "true", "tools": "bash"}, "Write 'Bash'"),
         ({"run": "true", "agents": "cursor"}, "only for cursor"),
         ({"run": 'echo "unclosed'}, "syntax error"),
+        ({"run": "sh folder.sh"}, "folder.sh is a folder"),
         (GUARD, "same command"),
     ],
     ids=str,
 )
 def test_a_hook_that_would_not_run(project, keys, words):
+    project.write("folder.sh/.keep", "")
     project.configure(GUARD, keys)
     assert [words in finding for finding in findings(project)] == [True]
 
