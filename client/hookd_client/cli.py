@@ -1,6 +1,7 @@
 """The `hookd` command. Each subcommand is the module of its name, imported only when it is used."""
 
 import importlib
+import os
 from typing import Any
 
 import click
@@ -46,6 +47,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click knows that `| head` is no error
         except OSError as error:
+            if isinstance(error, FileNotFoundError) and not os.stat(os.curdir).st_nlink:
+                raise Problem("The current folder has been deleted.") from None
             raise Problem(str(error)) from None
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import trio
 
-from hookd_daemon import diagnosis, outcome
+from hookd_daemon import outcome
 from hookd_daemon.activity import Activity, Run
+from hookd_daemon.diagnosis.exits import why_it_never_ran
 from hookd_daemon.launch import Inheritance, Launch
 from hookd_daemon.outcome import Failure, Outcome
 from hookd_daemon.pool import Pool, ProcessError
@@ -68,7 +69,7 @@ class Runner:
 
     async def _interpret(self, run: Run, launch: Launch, exit: Exit) -> Outcome:
         try:
-            if cause := await diagnosis.why_it_never_ran(run.hook, launch, exit):
+            if cause := await why_it_never_ran(run.hook, launch, exit):
                 raise FormatError(cause)
             return outcome.answered(run.hook, DIALECTS[run.hook.dialect].decision(run.event, exit))
         except FormatError as error:

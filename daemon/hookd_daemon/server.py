@@ -12,10 +12,11 @@ from pathlib import Path
 import trio
 from msgspec import structs
 
-from hookd_daemon import checkup, transport
+from hookd_daemon import transport
 from hookd_daemon.activity import Activity
 from hookd_daemon.bridge import Bridge, Caller
 from hookd_daemon.connection import Connection
+from hookd_daemon.diagnosis import checkup
 from hookd_daemon.interpreter import Interpreter
 from hookd_daemon.journal import Journal
 from hookd_daemon.launch import launch_for

@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 from hookd_protocol import jsontext
 from tests.support.project import DENY, HOOKD, bash
@@ -80,3 +81,11 @@ def test_the_demo_shows_the_real_thing_and_leaves_no_trace(project):
         assert expected in shown
     assert list(project.home.iterdir()) == []
     assert list(project.runtime.glob("*.sock")) == []
+
+
+def test_a_deleted_folder_is_named_as_the_cause(project):
+    gone = project.write("gone/file", "").parent
+    done = subprocess.run(
+        ["sh", "-c", f"rm -r {gone}; hookd status"], cwd=gone, env=project.env, capture_output=True, text=True
+    )
+    assert (done.returncode, "folder has been deleted" in done.stderr) == (1, True)

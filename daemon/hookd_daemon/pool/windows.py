@@ -14,7 +14,8 @@ from contextlib import ExitStack, closing, suppress
 
 import trio
 
-from hookd_daemon import diagnosis, shells
+from hookd_daemon import shells
+from hookd_daemon.diagnosis.programs import why_it_did_not_start
 from hookd_daemon.launch import Launch
 from hookd_daemon.overlapped import PipeEnd
 from hookd_daemon.pool.booted import Booted
@@ -32,7 +33,7 @@ class Jobs:
             started = await trio.to_thread.run_sync(_start, launch)
         except (OSError, FormatError) as error:
             complaint = getattr(error, "strerror", None) or str(error)
-            raise ProcessError(diagnosis.why_it_did_not_start(launch, complaint)) from None
+            raise ProcessError(why_it_did_not_start(launch, complaint)) from None
         return _JobProcess(*started, waits, self._chores)
 
     def workers(self, as_guest: Callable[[str], Launch], job: JsonObject) -> Booted:

@@ -4,8 +4,9 @@ import os
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from hookd_protocol import addresses, config, jsontext, trust
 from hookd_protocol.disk import files, git
@@ -24,7 +25,7 @@ def read_config(path: Path) -> str | None:
 
 class _Disabled(Struct, kw_only=True):
     format: int = 1
-    hooks: dict[str, float | None]
+    hooks: dict[str, Annotated[float, Meta(lt=1e10)] | None]
 
 
 class Workspace:

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from hookd_daemon import diagnosis
+from hookd_daemon.diagnosis.headers import is_binary, shebang_words
 from hookd_daemon.launch import Launch
 from hookd_daemon.pool.process import Process
 from hookd_daemon.pool.starts.base import NotYet, Starter, Workshop
@@ -33,7 +33,7 @@ class Direct(Starter):
         """Whether the command is a builtin, and what the shell does to the environment."""
         invocation, words = self._invocation, self._invocation.words
         path = invocation.launch.find(words[0]) or ""
-        if not (diagnosis.shebang_words(path) or diagnosis.is_binary(path)):
+        if not (shebang_words(path) or is_binary(path)):
             return  # a shell would run that as a script of its own
         kind = await self._run(invocation.through_shell(self._launch, "type", "-t", words[0], alone=True))
         printed = await self._run(invocation.through_shell(self._launch, "/usr/bin/env", "-0"))

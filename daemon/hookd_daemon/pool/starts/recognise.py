@@ -6,7 +6,8 @@ import shlex
 import sys
 from typing import Literal, NamedTuple
 
-from hookd_daemon import diagnosis, shells
+from hookd_daemon import shells
+from hookd_daemon.diagnosis.headers import shebang_words
 from hookd_daemon.launch import Launch
 from hookd_daemon.pool.evidence import Evidence
 from hookd_daemon.pool.starts.base import Unfit
@@ -98,7 +99,7 @@ def program_of(invocation: Invocation, evidence: Evidence) -> Program:
     script, assigned = invocation.path, dict(invocation.assigned)
     head, rest = _past_env(invocation.words, assigned)
     path = _find(rest[0], _with(assigned, invocation).launch, evidence)
-    if (interpreter := diagnosis.shebang_words(path)) and not _is_pyenv_shim(path):
+    if (interpreter := shebang_words(path)) and not _is_pyenv_shim(path):
         if head:
             raise Unfit("env starts a script, and not its interpreter")
         head, rest = _past_env([*interpreter, script, *rest[1:]], assigned)
@@ -157,7 +158,7 @@ def _interpreter(
         evidence.watch(os.path.join(os.path.dirname(os.path.dirname(path)), "version"))
         return "python", _python_options(words), True
     name = os.path.normcase(os.path.basename(os.path.realpath(path)))
-    if diagnosis.shebang_words(path):
+    if shebang_words(path):
         raise Unfit(f"{os.path.basename(path)} is a script, which might do anything")
     if _PYTHON.fullmatch(name):
         return "python", _python_options(words), False

@@ -11,7 +11,7 @@ from typing import Protocol
 
 import trio
 
-from hookd_daemon import diagnosis
+from hookd_daemon.diagnosis.programs import why_it_did_not_start
 from hookd_daemon.keeper import messages
 from hookd_daemon.launch import Launch
 from hookd_daemon.pool.process import Process, ProcessError, Waits
@@ -120,7 +120,7 @@ class KeptProcess(Process):
         self._is_reaped, self._left_children, self._keeper.hook_pid = True, left_children, None
         if kind == messages.FAILED:
             self.finished = True
-            raise ProcessError(diagnosis.why_it_did_not_start(self._launch, os.strerror(number)))
+            raise ProcessError(why_it_did_not_start(self._launch, os.strerror(number)))
         self._exited(number)
 
     async def close(self) -> None:

@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from hookd_daemon import diagnosis, shells
+from hookd_daemon import shells
+from hookd_daemon.diagnosis.programs import past_prefixes, why_it_cannot_start, why_no_script
+from hookd_daemon.diagnosis.shell_scripts import shell_script, syntax_complaints, why_lines_break
 from hookd_daemon.launch import Launch
 from hookd_protocol.disk.files import read_end
 from hookd_protocol.hook import Hook
@@ -22,7 +24,7 @@ async def examine(hook: Hook, launch: Launch) -> Finding | None:
     commands = [command for command in shells.commands(hook, launch) or _first_of(hook) if command.words]
     calls = list(_calls(commands, launch))
     problem = (
-        diagnosis.why_it_cannot_start(launch.argv[0], launch)
+        why_it_cannot_start(launch.argv[0], launch)
         or next(_problems(calls), None)
         or await _syntax_problem(calls, launch)
     )
@@ -43,7 +45,7 @@ def _first_of(hook: Hook) -> list[Command]:
 def _calls(commands: list[Command], launch: Launch) -> Iterator[tuple[list[str], Launch]]:
     """The programs that are sure to be wanted, each with its arguments and where it runs."""
     for command in commands:
-        words = diagnosis.past_prefixes(command.words)
+        words = past_prefixes(command.words)
         if launch.shell and words[0] == "cd":
             launch = launch._replace(cwd=os.path.join(launch.cwd, words[-1]))
         elif words[0].startswith("-"):
@@ -60,15 +62,15 @@ def _calls(commands: list[Command], launch: Launch) -> Iterator[tuple[list[str],
 def _problems(calls: list[tuple[list[str], Launch]]) -> Iterator[str]:
     for words, here in calls:
         if problem := (
-            diagnosis.why_it_cannot_start(words[0], here)
-            or diagnosis.why_no_script(words, here)
-            or diagnosis.why_lines_break(diagnosis.shell_script(words, here) or "")
+            why_it_cannot_start(words[0], here)
+            or why_no_script(words, here)
+            or why_lines_break(shell_script(words, here) or "")
         ):
             yield problem
 
 
 async def _syntax_problem(calls: list[tuple[list[str], Launch]], launch: Launch) -> str | None:
     # `shopt -s extglob` changes the syntax, but only once it has run.
-    checked = [call for call in calls if "extglob" not in read_end(diagnosis.shell_script(*call) or "")]
-    complaints = await diagnosis.syntax_complaints(checked, launch)
+    checked = [call for call in calls if "extglob" not in read_end(shell_script(*call) or "")]
+    complaints = await syntax_complaints(checked, launch)
     return f"the shell finds a syntax error in it ({complaints[0]})" if complaints else None

@@ -1,0 +1,88 @@
+"""Telling a hook that never ran from one that said no.
+
+`python3 missing.py` exits 2, which is also how a hook denies. Its words prove nothing, since a real deny
+may quote "can't open file", so the evidence is the command and the disk.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+
+from hookd_daemon import shells
+from hookd_daemon.diagnosis.programs import past_prefixes, script_in, why_it_cannot_start, why_no_script
+from hookd_daemon.diagnosis.shell_scripts import (
+    SYNTAX_COMPLAINT,
+    is_shell_script,
+    syntax_complaints,
+    why_the_shell_gave_up,
+)
+from hookd_daemon.launch import Launch
+from hookd_protocol.dialects.base import Exit
+from hookd_protocol.disk.files import read_end
+from hookd_protocol.hook import Hook
+from hookd_protocol.shell import Command
+
+_COMPLAINT = re.compile(
+    r"no such file|not found|bad interpreter|cannot (open|find)|permission denied|(not|can't) recognize",
+    re.IGNORECASE,
+)
+_MISSING_FILE = re.compile(
+    r".+: can't open file '(.+)': \[Errno 2\].*\n"  # Python
+    r"|.+: 0: (?:cannot open (.+): No such file|Can't open (.+))\n"  # dash
+    r"|error: Failed to spawn: `?(.+?)`?\n.*\(os error 2\)\n"  # uv
+    r'|Can\'t open perl script "(.+)": No such file.*\n'
+)
+_CANNOT_START = {"bash": (126, 127), "cmd": (1, 9009)}  # exit codes
+
+
+async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None:
+    if exit.code <= 0:
+        return None
+    line = hook.run if isinstance(hook.run, str) else " ".join(hook.run)
+    commands = [found for found in shells.commands(hook, launch) or () if found.words]
+    for command, name, problem in _problems(commands, launch, exit.code):
+        # The disk alone can mislead too: a sourced file may have changed the folder or the PATH.
+        has_complained = name in exit.stderr and _COMPLAINT.search(exit.stderr)
+        if has_complained or (command.redirections and not exit.stderr and len(commands) == 1):
+            return problem
+    if path := _script_behind_wrapper(line, commands, launch, exit):
+        return f"{path} does not exist"
+    calls = [(words, here) for _, words, here in _deciding(commands, launch)]
+    if cause := why_the_shell_gave_up(calls, exit):
+        return cause
+    if SYNTAX_COMPLAINT.search(exit.stderr):
+        for complaint in await syntax_complaints(calls, launch):
+            if complaint in exit.stderr:
+                return "the shell found a syntax error in it"
+    return None
+
+
+def _script_behind_wrapper(line: str, commands: list[Command], launch: Launch, exit: Exit) -> str | None:
+    """For `timeout 5 python3 x.py` and the like: the starter's complaint alone, about a file named there."""
+    found = _MISSING_FILE.fullmatch(exit.stderr)
+    missing = next(filter(None, found.groups())) if found else None
+    if not missing or os.path.exists(os.path.join(launch.cwd, missing)):
+        return None
+    scripts = [os.path.join(launch.cwd, word) for command in commands for word in command.words[:2]]
+    text = line + "".join(read_end(path, 4096) for path in scripts if is_shell_script(path))
+    is_deliberate = "open file" in text or "exit 2" in text
+    return missing if os.path.basename(missing) in text and not is_deliberate else None
+
+
+def _deciding(commands: list[Command], launch: Launch) -> Iterator[tuple[Command, list[str], Launch]]:
+    """The commands whose exit code could be the hook's, each with its words and where it runs."""
+    for number, command in enumerate(commands):
+        words = past_prefixes(command.words)
+        if words[0] in ("cd", "pushd"):
+            launch = launch._replace(cwd=os.path.join(launch.cwd, words[-1]))
+        # In `python3 x.py || exit 2`, the exit code is meant.
+        elif all(later.then == "&&" for later in commands[number:-1]):
+            yield command, words, launch._replace(env=launch.env | command.assignments)
+
+
+def _problems(commands: list[Command], launch: Launch, code: int) -> Iterator[tuple[Command, str, str]]:
+    for command, words, here in _deciding(commands, launch):
+        if code in _CANNOT_START[launch.shell or "bash"] and (problem := why_it_cannot_start(words[0], here)):
+            yield command, "", problem
+        elif problem := why_no_script(words, here):
+            yield command, os.path.basename(script_in(words) or ""), problem

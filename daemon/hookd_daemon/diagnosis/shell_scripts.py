@@ -1,0 +1,81 @@
+"""Scripts that their shell cannot read. It exits 2 for those, as a hook does to deny."""
+
+import os
+import re
+import sys
+from contextlib import suppress
+
+import trio
+
+from hookd_daemon.diagnosis.headers import first_line, is_binary, named_interpreter
+from hookd_daemon.diagnosis.programs import HARMLESS_OPTION, SHELL
+from hookd_daemon.launch import Launch
+from hookd_protocol import jsontext
+from hookd_protocol.dialects.base import Exit
+from hookd_protocol.disk.files import read_end
+
+SYNTAX_COMPLAINT = re.compile(r"syntax error|unexpected EOF", re.IGNORECASE)
+# `exit 2` with a carriage return is left out: it goes wrong, but it was meant to deny.
+_LINE_END_COMPLAINT = re.compile(r".+: (line )?\d+: (set|exit): .*(?<! 2)\r.*")
+_PIPEFAIL_COMPLAINT = re.compile(r".+: \d+: set: Illegal option -o pipefail")
+
+
+def why_the_shell_gave_up(calls: list[tuple[list[str], Launch]], exit: Exit) -> str | None:
+    """Its last words are about the hook's own script, and the script bears them out."""
+    last = exit.stderr.removesuffix("\n").rpartition("\n")[2]
+    has_line_end, has_pipefail = _LINE_END_COMPLAINT.fullmatch(last), _PIPEFAIL_COMPLAINT.fullmatch(last)
+    for words, here in calls if has_line_end or has_pipefail else ():
+        path = shell_script(words, here)
+        if path and os.path.basename(path) == os.path.basename(last.partition(": ")[0]):
+            if has_line_end:
+                return why_lines_break(path)
+            if "pipefail" in read_end(path):
+                return f"{path} is written for bash, but sh runs it"
+    return None
+
+
+def shell_script(words: list[str], launch: Launch) -> str | None:
+    arguments = (_shell_call(words, launch) or [])[1:]
+    operand = next((word for word in arguments if not HARMLESS_OPTION.fullmatch(word)), None)
+    return os.path.normpath(os.path.join(launch.cwd, operand)) if operand else None
+
+
+def why_lines_break(script: str) -> str | None:
+    breaks = sys.platform != "win32" and first_line(script).endswith(b"\r\n")  # Git Bash copes
+    return f"{script} has Windows line ends, which a shell cannot read" if breaks else None
+
+
+def is_shell_script(path: str) -> bool:
+    return path.endswith(".sh") or SHELL.fullmatch(os.path.basename(named_interpreter(path)[0])) is not None
+
+
+async def syntax_complaints(calls: list[tuple[list[str], Launch]], launch: Launch) -> list[str]:
+    """A shell also exits 2 for a script that it cannot parse. Asked only to parse, it says the same."""
+    checks = [([launch.argv[0], "-c", launch.argv[-1]], launch)] if launch.shell == "bash" else []
+    checks += [(call, here) for words, here in calls if (call := _shell_call(words, here))]
+    complaints = []
+    for (shell, *arguments), here in checks:
+        with suppress(OSError):
+            checked = await trio.run_process(
+                [shell, "-n", *arguments],
+                cwd=here.cwd,
+                env=here.env,
+                capture_stdout=True,
+                capture_stderr=True,
+                check=False,
+            )
+            complaints.append(jsontext.text_of(checked.stderr).strip())
+    return list(filter(SYNTAX_COMPLAINT.search, complaints))
+
+
+def _shell_call(words: list[str], launch: Launch) -> list[str] | None:
+    """The shell and its arguments, if these words have a shell read a script."""
+    program, *arguments = words
+    path = launch.find(program) or ""
+    if SHELL.fullmatch(os.path.basename(program)):
+        return [path or program, *arguments]
+    if interpreter := named_interpreter(path)[0]:
+        return [interpreter, program] if SHELL.fullmatch(os.path.basename(interpreter)) else None
+    # Bash takes any text for a script of its own if it has no #! line, or one behind a byte-order mark.
+    is_text = sys.platform != "win32" and first_line(path) and not is_binary(path)
+    return [launch.argv[0], program] if is_text and launch.shell == "bash" else None
