@@ -2,8 +2,10 @@
 
 import socket
 import statistics
+import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 
@@ -27,14 +29,32 @@ trio.run(main)
 HANGS = {"run": "touch started; exec sleep 60", "timeout": 60}
 
 
-def no_match(project):
-    project.configure({"run": "python3 guard.py", "tools": "Write"})
+def start_echo(project):
     ours, theirs = socket.socketpair()
     project.spawn([sys.executable, "-c", ECHO], stdin=theirs.fileno())
+    return lambda: ours.send(b"x") and ours.recv(1)
+
+
+def resident_floors(project):
+    """The parts of a resident's call that are not hookd's."""
+    project.configure({"run": "python3 resident.py", "start": "resident"})
+    event, line = bash("ls"), b'{"tool_input": {"command": "ls"}}\n'
+    hook = project.spawn(["python3", "resident.py"], bufsize=0)
+    shell = partial(subprocess.run, shell=True, input=line, cwd=project.root, env=project.env)
+    ways = {
+        "cold": partial(shell, "python3 guard.py"),
+        "through hookd": lambda: project.send(event),
+        "spoken to directly": lambda: hook.stdin.write(line) and hook.stdout.read(1024),
+        "a trio echo": start_echo(project),
+        "sh -c /bin/true": partial(shell, "/bin/true"),
+    }
+    return ", ".join(f"{name} {ms:.2f} ms" for name, ms in interleaved(60, 0.1, **ways).items())
+
+
+def no_match(project):
+    project.configure({"run": "python3 guard.py", "tools": "Write"})
     event = bash("ls")
-    ms = interleaved(
-        100, 0.1, hookd=lambda: project.send(event), echo=lambda: ours.send(b"x") and ours.recv(1)
-    )
+    ms = interleaved(100, 0.1, hookd=lambda: project.send(event), echo=start_echo(project))
     return f"{ms['hookd']:.2f} ms, {ms['hookd'] / ms['echo']:.1f}x a bare trio echo ({ms['echo']:.2f} ms)"
 
 
@@ -113,7 +133,7 @@ def time_to_abort(project, start, abort):
 
 
 def main():
-    for measure in (no_match, idle, back_to_back, acp_chunk, acp_cancel, pi_abort):
+    for measure in (resident_floors, no_match, idle, back_to_back, acp_chunk, acp_cancel, pi_abort):
         with bench_project() as project:
             print(f"{measure.__name__}: {measure(project)}", flush=True)
 
