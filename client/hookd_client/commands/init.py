@@ -130,7 +130,10 @@ def _advice(adopted: list[Source], move: bool, user: bool, root: Path) -> list[s
     )
     advice += filter(None, (INSTALLERS[agent].after_removal for agent in movers))
     if missing := [agent for agent in movers if not changes.is_installed(agent)]:
-        advice.append(f"Warning: the moved hooks are off until you run `hookd install {' '.join(missing)}`.")
+        advice.append(
+            f"Warning: under {', '.join(missing)}, the moved hooks are off until you run "
+            f"`hookd install {' '.join(missing)}`."
+        )
     if not user and (outer := nearest_own(root.parent)) and outer.folder != root:
         advice.append(
             f"Warning: once this file is trusted, the hooks in {outer.config_path} are off in {root}."

@@ -136,6 +136,7 @@ def _was_judged_inside(event: ToolCall, exchange: Exchange) -> bool:
 
 
 async def _tool_call(event: ToolCall, exchange: Exchange) -> Decision:
+    exchange.session.last_call_inherited = exchange.caller.inherited
     if _was_judged_inside(event, exchange):
         return Decision()
     decision = await exchange.judge(event)

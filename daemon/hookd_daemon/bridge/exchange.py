@@ -69,7 +69,7 @@ class Exchange:
     def anticipate(self, event: Event) -> None:
         """While the model thinks, get ready the hooks that its turn may need."""
         for hook in likely_in_a_turn(self.settings.config.hooks, event.agent, self.session.tools):
-            self.runner.pool.anticipate(hook, self.caller.inherited)
+            self.runner.pool.anticipate(hook, self.session.last_call_inherited or self.caller.inherited)
 
     async def wait_while_caller_can(self, jobs: list[Job]) -> list[Outcome]:
         """The outcomes that come before the caller's deadline, of jobs that may go on after it."""

@@ -7,6 +7,7 @@ from hookd_daemon.bridge.held import HeldContext
 from hookd_daemon.bridge.jobs import Job
 from hookd_daemon.bridge.mailbox import Mailbox
 from hookd_daemon.bridge.transcripts import Transcript
+from hookd_daemon.launch import Inheritance
 from hookd_daemon.scratch import Folder
 from hookd_protocol.hook import Hook
 
@@ -31,6 +32,8 @@ class Session:
     unsent_notices: deque[str] = field(default_factory=lambda: deque(maxlen=64))
     # The last calls that were let through, each with the hooks that judged it.
     passed: deque[tuple[object, list[Hook]]] = field(default_factory=lambda: deque(maxlen=16))
+    # Claude Code gives tool events a variable that a prompt's event lacks.
+    last_call_inherited: Inheritance | None = None
     reply: str = ""  # the last that the agent reported
     stop_reason: str | None = None  # what a stop hook has just kept the turn going with
 

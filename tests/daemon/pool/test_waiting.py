@@ -204,3 +204,12 @@ def test_bench_compares_a_users_own_hooks(project):
     assert len((project.root / "runs").read_text()) >= 12
     assert "pool MB" in project.hookd("bench", "counted", "--calls", 1, "--gap", 0).stdout
     assert not project.status()["running"]
+
+
+def test_a_later_prompt_gets_hooks_ready_in_the_environment_that_calls_had(project):
+    project.configure({"run": "echo $X >> started; cat", "start": "ahead", "name": "a"}, waiting_exit=1)
+    project.client(env={"X": "call"}).send(bash("ls"))
+    until(lambda: len((project.root / "started").read_text().split()) == 2)
+    until(lambda: not project.hook_status("a")["waiting"])
+    project.client(env={"X": "prompt"}).send(BeforeAgentStart(session="s"))
+    assert until(lambda: (project.root / "started").read_text().split()[2:]) == ["call"]
