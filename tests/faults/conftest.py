@@ -6,15 +6,18 @@ from functools import partial
 
 import pytest
 
-from tests.faults.doors import DOORS, SCRIPTS, Send
+from tests.faults.doors import DOORS, SCRIPTS, PythonHook, Send
+from tests.support.project import EVERY_WAY
 from tests.support.waiting import until
 
-# A process takes Wine most of a second to start. There, only marked tests try every kind of client.
-IS_SPARING = "WINEPREFIX" in os.environ and not os.environ.get("HOOKD_TEST_EVERY_WAY")
+IS_SPARING = "WINEPREFIX" in os.environ and not EVERY_WAY  # a process takes Wine most of a second to start
 
 
 def pytest_generate_tests(metafunc):
-    doors = [Send] if IS_SPARING and not metafunc.definition.get_closest_marker("transport") else DOORS
+    doors = DOORS
+    if not (EVERY_WAY or metafunc.definition.get_closest_marker("transport")):
+        # The native hookd-hook hands its first event to the Python one, so that is tried in any case.
+        doors = [Send] if IS_SPARING else [door for door in DOORS if door is not PythonHook]
     for name, starts in {
         "scene": ["auto"] if IS_SPARING else ["cold", "auto"],
         "cold_scene": ["cold"],

@@ -81,10 +81,13 @@ class Plugin(Send):
     """The JavaScript that Pi and OpenCode load."""
 
     def argv(self):
-        link = (files("hookd_client") / "plugins/link.js").read_text("utf-8")
-        (self.project.base / "link.mjs").write_text(link.replace('["hookd"]', json.dumps(HOOKD)), "utf-8")
+        script = self.project.base / "plugin.mjs"
+        if not script.exists():  # another client may be reading it
+            link = (files("hookd_client") / "plugins/link.js").read_text("utf-8")
+            script.with_name("link.mjs").write_text(link.replace('["hookd"]', json.dumps(HOOKD)), "utf-8")
+            shutil.copy(SCRIPTS / "plugin.mjs", script)
         node = shutil.which("node") or tools.installed("node/bin/node")
-        return [node, shutil.copy(SCRIPTS / "plugin.mjs", self.project.base)]
+        return [node, str(script)]
 
     def cancel(self):
         self.write(b"cancel")

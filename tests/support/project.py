@@ -23,6 +23,7 @@ from hookd_protocol.disk import workspace
 from tests.support.waiting import is_running, until
 
 WINDOWS = sys.platform == "win32"
+EVERY_WAY = bool(os.environ.get("HOOKD_TEST_EVERY_WAY"))  # whole matrices, which CI has no time for
 HOOKD = [sys.executable, "-m", "hookd_client"]
 DENY = "echo no >&2; exit 2"
 

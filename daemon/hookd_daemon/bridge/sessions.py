@@ -10,6 +10,7 @@ from hookd_daemon.bridge.transcripts import Transcript
 from hookd_daemon.launch import Inheritance
 from hookd_daemon.scratch import Folder
 from hookd_protocol.hook import Hook
+from hookd_protocol.jsontext import JsonObject
 
 MAX_SESSIONS = 512  # many never say goodbye
 
@@ -35,6 +36,7 @@ class Session:
     # Claude Code gives tool events a variable that a prompt's event lacks.
     last_call_inherited: Inheritance | None = None
     reply: str = ""  # the last that the agent reported
+    last_rows: list[JsonObject] | None = None  # the end of the agent's transcript at its last stop
     stop_reason: str | None = None  # what a stop hook has just kept the turn going with
 
     def drop_hints(self) -> None:

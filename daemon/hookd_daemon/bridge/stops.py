@@ -68,7 +68,11 @@ async def _reply(event: Stop, exchange: Exchange) -> str:
         return event.reply or reported
     if select(exchange.settings, event, session.tools):
         with trio.move_on_after(_TRANSCRIPT_WAIT):
-            while (reply := abilities.last_reply(jsontext.rows_in(read_end(event.transcript)))) is None:
+            while True:
+                rows = jsontext.rows_in(read_end(event.transcript))
+                # It may not have been written to since the last stop, whose reply it would give again.
+                if rows[-1:] != session.last_rows and (reply := abilities.last_reply(rows)) is not None:
+                    session.last_rows = rows[-1:]
+                    return reply
                 await trio.sleep(0.02)
-            return reply
     return ""

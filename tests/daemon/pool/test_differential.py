@@ -5,11 +5,13 @@ import shutil
 import sys
 import textwrap
 import venv
+from itertools import cycle, product
 
 import pytest
 
 from tests.agents import tools
 from tests.daemon.pool import awkward
+from tests.support.project import EVERY_WAY
 
 ROUNDS = 4  # cold, forked, forked with its modules, and once more
 
@@ -35,8 +37,13 @@ async def check(project, open_rig, case, script, python=""):
             await rig.compare(2)
 
 
-@pytest.mark.parametrize("python", ["own", "oldest", "newest"])
-@pytest.mark.parametrize("name", awkward.PYTHON)
+PYTHONS = ["own", "oldest", "newest"]
+
+
+@pytest.mark.parametrize(
+    ("name", "python"),
+    list(product(awkward.PYTHON, PYTHONS) if EVERY_WAY else zip(awkward.PYTHON, cycle(PYTHONS))),
+)
 async def test_python(project, open_rig, name, python):
     program = sys._base_executable if python == "own" else tools.installed(f"{python}-python/bin/python3")
     await check(project, open_rig, awkward.PYTHON[name], "hook.py", program)
