@@ -1,30 +1,31 @@
 import itertools
-import os
 import shutil
 import sys
+import zlib
 from functools import partial
 
 import pytest
 
-from tests.faults.doors import DOORS, SCRIPTS, PythonHook, Send
+from tests.faults.doors import DOORS, SCRIPTS
 from tests.support.project import EVERY_WAY
 from tests.support.waiting import until
 
-IS_SPARING = "WINEPREFIX" in os.environ and not EVERY_WAY  # a process takes Wine most of a second to start
-
 
 def pytest_generate_tests(metafunc):
-    doors = DOORS
-    if not (EVERY_WAY or metafunc.definition.get_closest_marker("transport")):
-        # The native hookd-hook hands its first event to the Python one, so that is tried in any case.
-        doors = [Send] if IS_SPARING else [door for door in DOORS if door is not PythonHook]
-    for name, starts in {
-        "scene": ["auto"] if IS_SPARING else ["cold", "auto"],
-        "cold_scene": ["cold"],
-    }.items():
+    for name, starts in {"scene": ["auto", "cold"], "cold_scene": ["cold"]}.items():
         if name in metafunc.fixturenames:
-            ways = list(itertools.product(doors, starts))
+            ways = _ways(metafunc.definition, starts)
             metafunc.parametrize(name, ways, indirect=True, ids=lambda way: f"{way[0].__name__}-{way[1]}")
+
+
+def _ways(test, starts):
+    """CI has time for each start through one client, which differs from test to test."""
+    if EVERY_WAY:
+        return list(itertools.product(DOORS, starts))
+    if test.get_closest_marker("transport"):
+        return [(door, starts[0]) for door in DOORS]
+    turn = zlib.crc32(test.name.encode())
+    return [(DOORS[(turn + number) % len(DOORS)], start) for number, start in enumerate(starts)]
 
 
 class Scene:
