@@ -73,7 +73,7 @@ def connect(workspace: Path) -> Pipe | None:
     claim_private_folder(addresses.runtime_folder())
     name = addresses.address(workspace)
     try:
-        handle = _open(name)
+        handle = _open(name, addresses.socket_path(workspace))
     except FileNotFoundError:
         return None
     # Anyone could have made a pipe of that name, and we are about to send it our environment.
@@ -83,7 +83,7 @@ def connect(workspace: Path) -> Pipe | None:
     return Pipe(handle, handle)
 
 
-def _open(name: str) -> int:
+def _open(name: str, lock: Path) -> int:
     access, flags = _winapi.GENERIC_READ | _winapi.GENERIC_WRITE, _winapi.FILE_FLAG_OVERLAPPED
     deadline = time.monotonic() + frames.PATIENCE
     while time.monotonic() < deadline:
@@ -92,6 +92,8 @@ def _open(name: str) -> int:
         except OSError as error:
             if error.winerror != _winapi.ERROR_PIPE_BUSY:  # between one client and the next
                 raise
+        if not lock.exists():  # only a retired daemon's last clients are on the name
+            raise FileNotFoundError(name)
         with suppress(OSError):
             _winapi.WaitNamedPipe(name, 100)
     raise TimeoutError("it does not answer")

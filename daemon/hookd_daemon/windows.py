@@ -90,7 +90,10 @@ class Listener:
 
     def withdraw(self) -> None:
         """Give up the address."""
-        self._lock.release()
+        if self._lock.is_locked:
+            self._lock.release()
+            with suppress(OSError):  # its absence tells clients not to wait for a free instance
+                os.unlink(self._lock.lock_file)
 
     def close(self) -> None:
         self._next.close()
