@@ -32,7 +32,7 @@ def usual(line: str, dialect: str, launch: "Launch") -> ShellName:
 
 def argv(name: ShellName, line: str, launch: "Launch") -> tuple[str, ...]:
     if name == "cmd":
-        return cmd_program(launch), line
+        return cmd.program(launch.env), line
     if name == "powershell":
         program = launch.find("pwsh") or ("powershell" if sys.platform == "win32" else "pwsh")
         return program, "-NoProfile", "-NonInteractive", "-Command", line + _KEEP_EXIT_CODE
@@ -40,11 +40,6 @@ def argv(name: ShellName, line: str, launch: "Launch") -> tuple[str, ...]:
         # Over ssh, bash reads ~/.bashrc even for -c, and a greeting there would spoil every reply.
         return bash, "--norc", "-c", line
     return "git-bash" if sys.platform == "win32" else "/bin/sh", "-c", line
-
-
-def cmd_program(launch: "Launch") -> str:
-    root = launch.env.get("SYSTEMROOT") or os.environ.get("SYSTEMROOT")
-    return os.path.join(root, "System32", "cmd.exe") if root else "cmd.exe"
 
 
 def _bash(launch: "Launch") -> str | None:

@@ -1,5 +1,6 @@
 """Reading and writing command lines for cmd.exe."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 
@@ -35,6 +36,12 @@ def is_batch_file(path: str) -> bool:
     return path.lower().endswith((".cmd", ".bat"))
 
 
-def running(program: str, line: str) -> str:
+def program(env: Mapping[str, str]) -> str:
+    """By its path, or one in the current folder would be found first. COMSPEC may name another shell."""
+    root = env.get("SYSTEMROOT") or os.environ.get("SYSTEMROOT")
+    return os.path.join(root, "System32", "cmd.exe") if root else "cmd.exe"
+
+
+def running(shell: str, line: str) -> str:
     """With /s, cmd.exe takes off the outer quotes and no others. /d keeps its AutoRun commands out."""
-    return f'"{program}" /d /s /c "{line}"'
+    return f'"{shell}" /d /s /c "{line}"'

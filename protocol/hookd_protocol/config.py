@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, structs
 from hookd_protocol import jsontext, matchers
 from hookd_protocol.dialects import DIALECTS
 from hookd_protocol.hook import TRIGGERS, AgentName, DialectName, Hook, OnError, ShellName, StartMode
-from hookd_protocol.jsontext import FormatError
+from hookd_protocol.jsontext import FormatError, JsonObject
 
 MAX_SIZE = 1024 * 1024
 MAX_TIMEOUT = 3600
@@ -74,11 +74,15 @@ def text_of(data: bytes) -> str:
         raise FormatError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
 
 
-def parse(text: str) -> ConfigFile:
+def toml_value(text: str) -> JsonObject:
     try:
-        table = tomllib.loads(text)
+        return tomllib.loads(text.lstrip("\ufeff"))
     except (ValueError, RecursionError) as error:
         raise FormatError(f"broken TOML: {error}") from None
+
+
+def parse(text: str) -> ConfigFile:
+    table = toml_value(text)
     _check_choices("key", table, ("hook", *Limits.__struct_fields__))
     entries = table.pop("hook", [])
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):

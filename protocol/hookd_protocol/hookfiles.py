@@ -6,13 +6,13 @@ SECTION is "hooks", except for Antigravity, where it is any name.
 """
 
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hookd_protocol import jsonedit
+from hookd_protocol.config import toml_value
 from hookd_protocol.jsonedit import Location
 from hookd_protocol.jsontext import FormatError, JsonObject
 
@@ -71,13 +71,6 @@ def without(text: str, unwanted: list[Handler]) -> str:
     for handler in reversed(unwanted):  # from the end, so that the others keep their numbers
         text = jsonedit.remove(text, outermost(jsonedit.value_of(text), handler.location))
     return text
-
-
-def toml_value(text: str) -> JsonObject:
-    try:
-        return tomllib.loads(text.lstrip("\ufeff"))
-    except tomllib.TOMLDecodeError as error:
-        raise FormatError(f"broken TOML: {error}") from None
 
 
 def toml_without(text: str, unwanted: list[Handler], ending: str) -> str:

@@ -184,15 +184,16 @@ def test_user_hooks_are_adopted_but_never_hookds_own(project):
     assert project.send(bash("ls", agent="claude")).verdict == "block"
 
 
-def test_a_plugin_gets_its_root(project):
+def test_a_plugin_gets_its_root_and_its_data_folder(project):
     plugin = project.base / "my plugin"
-    project.write(plugin / "guard.sh", DENY)
+    project.write(plugin / "guard.sh", f'touch "$CLAUDE_PLUGIN_DATA/ran"; {DENY}')
     listing(project, plugin / "hooks/hooks.json", PreToolUse=[group('sh "${CLAUDE_PLUGIN_ROOT}/guard.sh"')])
     project.write(plugin / ".claude-plugin/plugin.json", '{"name": "net"}')
     project.write(project.home / ".claude/settings.json", '{"enabledPlugins": {"net@market": true}}')
     project.hookd("init", "--plugin", plugin)
     project.hookd("trust")
     assert [project.send(bash("ls", agent=agent)).verdict for agent in ("pi", "claude")] == ["block", "pass"]
+    assert (project.home / ".claude/plugins/data/net-market/ran").exists()
 
 
 def test_a_broken_file_changes_nothing(project):

@@ -35,6 +35,11 @@ def test_it_shows_what_each_hook_read_wrote_and_decided(project):
     assert ("Not for this event: other" in shown, "Verdict: block" in shown) == (True, True)
 
 
+def test_a_commands_own_options_are_part_of_it(project):
+    project.configure(DENY)
+    assert '"ls -lh -h --all"' in tried(project, "ls", "-lh", "-h", "--all")["runs"][0]["stdin"]
+
+
 def test_any_tool_prompt_or_stop(project):
     project.configure(
         {"run": specific(additionalContext="ADVICE"), "on": ["tool_call", "input", "stop", "compact"]}

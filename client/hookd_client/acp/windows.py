@@ -40,7 +40,7 @@ async def open_tree(
     is_shim = cmd.is_batch_file(argv[0])
     job = win32.Job(lets_out=True)  # a hookd inside the agent may start the workspace's daemon
     agent = await trio.lowlevel.open_process(
-        cmd.running(os.environ.get("COMSPEC", "cmd.exe"), cmd.join(argv)) if is_shim else argv,
+        cmd.running(cmd.program(os.environ), cmd.join(argv)) if is_shim else argv,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=env,

@@ -1,5 +1,6 @@
 """The agents' files that may list hooks, and taking hooks out of them."""
 
+import re
 import shlex
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import tomlkit
 from hookd_client import edits
 from hookd_client.installers import antigravity, claude, codex
 from hookd_client.terminal import Problem
-from hookd_protocol import adoption, hookfiles, jsonedit, jsontext
+from hookd_protocol import addresses, adoption, config, hookfiles, jsonedit, jsontext
 from hookd_protocol.adoption import Format
 from hookd_protocol.agents.calls import object_in
 from hookd_protocol.hookfiles import Handler
@@ -28,9 +29,10 @@ class Source(NamedTuple):
     keys: JsonObject = {}  # noqa: RUF012 (what each of its hooks needs in hookd.toml)
     shared: bool = False  # teammates have this file too
     movable: bool = True
+    data: Path | None = None  # a folder that its hooks count on
 
     def parse(self, text: str) -> JsonObject:
-        return hookfiles.toml_value(text) if self.path.suffix == ".toml" else jsonedit.value_of(text)
+        return config.toml_value(text) if self.path.suffix == ".toml" else jsonedit.value_of(text)
 
     def handlers(self, settings: JsonObject) -> list[Handler]:
         """All but hookd's own."""
@@ -109,12 +111,17 @@ def of_plugin(folder: Path, root: Path) -> list[Source]:
     if not paths:
         raise Problem(f"{folder} is not a Claude Code plugin with hooks: it has no hooks/hooks.json.")
     name = str(manifest.get("name", folder.name))
-    run_by = ("claude",) if _is_enabled(name, root) else ()
-    keys = {"env": {"CLAUDE_PLUGIN_ROOT": str(folder)}}
-    return [Source(path, adoption.CLAUDE, run_by, keys, movable=False) for path in paths]
+    enabled_as = _enabled_as(name, root)
+    # Where Claude Code runs the plugin too, both must find the same data.
+    data = claude.home() / "plugins" / "data" if enabled_as else addresses.state_folder() / "plugins"
+    data /= re.sub("[^A-Za-z0-9_-]", "-", enabled_as or name)
+    keys = {"env": {"CLAUDE_PLUGIN_ROOT": str(folder), "CLAUDE_PLUGIN_DATA": str(data)}}
+    run_by = ("claude",) if enabled_as else ()
+    return [Source(path, adoption.CLAUDE, run_by, keys, movable=False, data=data) for path in paths]
 
 
-def _is_enabled(plugin: str, root: Path) -> bool:
+def _enabled_as(plugin: str, root: Path) -> str | None:
+    """Its NAME@MARKETPLACE in Claude Code's settings."""
     enabled: JsonObject = {}
     for path in (
         claude.home() / "settings.json",
@@ -122,7 +129,7 @@ def _is_enabled(plugin: str, root: Path) -> bool:
         root / ".claude/settings.local.json",
     ):
         enabled |= object_in(_settings(path).get("enabledPlugins"))
-    return any(on and name.partition("@")[0] == plugin for name, on in enabled.items())
+    return next((name for name, on in enabled.items() if on and name.partition("@")[0] == plugin), None)
 
 
 def _settings(path: Path) -> JsonObject:

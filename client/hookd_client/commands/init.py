@@ -54,6 +54,8 @@ def command(move: bool, user: bool, plugins: tuple[Path, ...]) -> None:
     if before is None and not user:
         path.chmod(0o644)
     say(f"{path} needed no change." if document.text() == before else f"Wrote {path}.")
+    for folder in filter(None, (source.data for source in adopted)):
+        folder.mkdir(parents=True, exist_ok=True)
     for edit in moves:
         backup = _back_up(edit.path)
         edit.apply()

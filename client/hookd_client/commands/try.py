@@ -22,7 +22,8 @@ from hookd_protocol.jsontext import FormatError, JsonObject
 from hookd_protocol.runs import Trace
 
 
-@click.command("try", context_settings={"ignore_unknown_options": True})
+# With no -h, so that `hookd try ls -lh` is a command to try.
+@click.command("try", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("words", nargs=-1, metavar="[TEXT]...")
 @click.option("--tool", default="Bash", show_default=True, help="TEXT is its main argument, such as a path.")
 @click.option("--input", "arguments", metavar="JSON", help="Further arguments of the tool.")

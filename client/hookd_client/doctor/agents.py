@@ -17,7 +17,7 @@ def connected() -> list[str]:
 
 
 def installation(workspace: Workspace, settings: Settings) -> Iterator[Finding]:
-    names = [name for name, installer in INSTALLERS.items() if name in connected() or installer.is_present()]
+    names = [name for name, agent in INSTALLERS.items() if agent.is_present() or changes.is_installed(name)]
     hooks = settings.config.hooks
     for name in names:
         if not hooks or any(name in (hook.agents or [name]) for hook in hooks):

@@ -6,7 +6,7 @@ from pathlib import Path
 from hookd_client import edits
 from hookd_client.installers.base import BYTE_ORDER_MARK, COMMENTS, Installer, folder
 from hookd_client.installers.entries import Entries
-from hookd_protocol import hookfiles, jsonedit
+from hookd_protocol import config, hookfiles, jsonedit
 from hookd_protocol.agents.calls import object_in
 from hookd_protocol.jsontext import FormatError, JsonObject
 
@@ -19,7 +19,7 @@ def _unapproved(text: str) -> list[str]:
     """Only Codex can tell whether an approval's hash is still right."""
     approvals: JsonObject = {}
     with suppress(FormatError, OSError):
-        settings = hookfiles.toml_value(edits.read(home() / "config.toml") or "")
+        settings = config.toml_value(edits.read(home() / "config.toml") or "")
         approvals = object_in(object_in(settings.get("hooks")).get("state"))
     events = []
     for handler in hookfiles.handlers(jsonedit.value_of(text), "hooks"):

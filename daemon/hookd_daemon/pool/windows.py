@@ -14,7 +14,6 @@ from contextlib import ExitStack, closing, suppress
 
 import trio
 
-from hookd_daemon import shells
 from hookd_daemon.diagnosis.programs import why_it_did_not_start
 from hookd_daemon.launch import Launch
 from hookd_daemon.overlapped import PipeEnd
@@ -50,7 +49,7 @@ def _command_line(launch: Launch) -> str:
         raise FormatError("it was not found")
     argv = os.path.normpath(path), *launch.argv[1:]
     if cmd.is_batch_file(path):
-        return cmd.running(shells.cmd_program(launch), cmd.join(argv))
+        return cmd.running(cmd.program(launch.env), cmd.join(argv))
     return subprocess.list2cmdline(argv)
 
 
