@@ -11,7 +11,8 @@ import trio
 from hookd_daemon.launch import Inheritance, is_nested
 from hookd_daemon.pool.process import Process, ProcessError
 from hookd_daemon.pool.starts.base import Workshop
-from hookd_daemon.pool.store import Store, Supply
+from hookd_daemon.pool.store import Store
+from hookd_daemon.pool.supply import Supply
 from hookd_protocol.config import Config
 from hookd_protocol.dialects.base import Exit
 from hookd_protocol.hook import Hook, StartMode
@@ -73,12 +74,10 @@ class Pool:
     def __init__(self, store: Store) -> None:
         self.describe = store.describe
         self._store = store
-        self._config = Config()
-        self._places = trio.CapacityLimiter(self._config.limits.max_running)
+        self._places = trio.CapacityLimiter(store.config.limits.max_running)
 
     def configure(self, config: Config) -> None:
-        if config is not self._config:
-            self._config = config
+        if config is not self._store.config:
             self._places.total_tokens = config.limits.max_running
             self._store.configure(config)
 

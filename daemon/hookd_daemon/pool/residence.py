@@ -8,32 +8,18 @@ from hookd_daemon.launch import Launch
 from hookd_daemon.pool.evidence import Evidence
 from hookd_daemon.pool.process import Process, ProcessError
 from hookd_daemon.pool.starts import ahead
-from hookd_daemon.pool.starts.base import Workshop
+from hookd_daemon.pool.supply import Premises, Supply
 from hookd_protocol.dialects.base import Exit
 from hookd_protocol.hook import Hook, StartMode
 
 
-class Residence:
-    def __init__(
-        self,
-        hook: Hook,
-        launch: Launch,
-        workshop: Workshop,
-        tasks: trio.Nursery,
-        why_no_room: Callable[["Residence"], str],
-    ) -> None:
-        self.hook = hook
-        self.launch = launch
-        self.queue: trio.StrictFIFOLock | None = trio.StrictFIFOLock()
-        self.last_wanted = trio.current_time()
-        self.times_wanted = 0
-        self._spawner = workshop.spawner
-        self._tasks = tasks
-        self._why_no_room = why_no_room
+class Residence(Supply):
+    def __init__(self, hook: Hook, launch: Launch, premises: Premises) -> None:
+        super().__init__(hook, launch, premises)
+        self.queue = trio.StrictFIFOLock()
         self._evidence = Evidence()
         self._process: Process | None = None
         self._may_stay = self._is_in_step = False
-        self._why_cold = ""
 
     @property
     def size(self) -> int:
@@ -50,8 +36,7 @@ class Residence:
         """It may do anything as it starts, so it is not started for an event that may never come."""
 
     async def take(self) -> tuple[Process, StartMode]:
-        self.last_wanted = trio.current_time()
-        self.times_wanted += 1
+        self._want()
         self._is_in_step = False
         process = self._process
         if process and process.is_alive() and process.is_silent() and self._evidence.holds():
@@ -61,7 +46,7 @@ class Residence:
         self._evidence = Evidence()
         ahead.watch_sources(self.hook, self.launch, self._evidence)
         self._why_cold = self._why_no_room(self)
-        process = await self._spawner.spawn(self.launch, "for lines")
+        process = await self._workshop.spawner.spawn(self.launch, "for lines")
         self._may_stay = not self._why_cold
         return process, "cold"
 

@@ -11,7 +11,8 @@ from hookd_daemon.launch import Launch
 from hookd_daemon.pool import starts
 from hookd_daemon.pool.evidence import Evidence
 from hookd_daemon.pool.process import Process, ProcessError
-from hookd_daemon.pool.starts.base import NotYet, Starter, Unfit, Workshop
+from hookd_daemon.pool.starts.base import NotYet, Starter, Unfit
+from hookd_daemon.pool.supply import Premises, Supply
 from hookd_protocol.dialects.base import Exit
 from hookd_protocol.hook import Hook, StartMode
 
@@ -21,26 +22,11 @@ _HANDOVER = 0.015  # seconds that a call waits for a replacement that is on its 
 _PREPARING_LIMIT = 60  # seconds
 
 
-class Stock:
-    def __init__(
-        self,
-        hook: Hook,
-        launch: Launch,
-        workshop: Workshop,
-        tasks: trio.Nursery,
-        why_no_room: Callable[["Stock"], str],
-    ) -> None:
-        self.hook = hook
-        self.launch = launch
-        self.queue: trio.StrictFIFOLock | None = None
-        self.last_wanted = trio.current_time()
-        self.times_wanted = 0
-        self._workshop = workshop
-        self._tasks = tasks
-        self._why_no_room = why_no_room
+class Stock(Supply):
+    def __init__(self, hook: Hook, launch: Launch, premises: Premises) -> None:
+        super().__init__(hook, launch, premises)
         self._evidence: Evidence | None = None
         self._starter: Starter | None = None
-        self._why_cold = ""
         self._depth = 1
         self._usual_cold = self._usual_warm = 0.0  # seconds
         self._waiting: deque[Process] = deque()
@@ -65,8 +51,7 @@ class Stock:
         return self.hook.start, ""
 
     def _want(self) -> None:
-        self.last_wanted = trio.current_time()
-        self.times_wanted += 1
+        super()._want()
         if self._evidence is None or not self._evidence.holds():
             self.empty()
             self._evidence = Evidence()
@@ -210,7 +195,6 @@ class Stock:
         self._evidence, self._why_cold = evidence, why
 
     def empty(self) -> None:
-        """Let every waiting process go. The next call begins again."""
         for scope in self._work:
             scope.cancel()
         if self._starter:

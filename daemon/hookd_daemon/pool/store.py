@@ -8,10 +8,9 @@ from hookd_daemon.launch import Inheritance, launch_for
 from hookd_daemon.pool.residence import Residence
 from hookd_daemon.pool.starts.base import Workshop
 from hookd_daemon.pool.stock import Stock
+from hookd_daemon.pool.supply import Premises, Supply
 from hookd_protocol.config import Config
 from hookd_protocol.hook import Hook, StartMode
-
-Supply = Stock | Residence
 
 _MAX_SUPPLIES = 512
 _IN_DEMAND = 10  # seconds after a call in which a supply keeps its room
@@ -23,17 +22,16 @@ class Store:
         self, workspace: str, workshop: Workshop, tasks: trio.Nursery, chores: trio.Nursery, is_private: bool
     ) -> None:
         self._workspace = workspace
-        self._workshop = workshop
-        self._tasks = tasks
+        self._premises = Premises(workshop, tasks, self._why_no_room)
         self._chores = chores
         self._is_private = is_private
-        self._config = Config()
+        self.config = Config()
         self._supplies: OrderedDict[tuple[str, object], Supply] = OrderedDict()  # the last wanted comes last
         self._expiring: trio.CancelScope | None = None
         self._closed = False
 
     def configure(self, config: Config) -> None:
-        limits_changed, self._config = config.limits != self._config.limits, config
+        limits_changed, self.config = config.limits != self.config.limits, config
         for key, supply in list(self._supplies.items()):
             if limits_changed or supply.hook not in config.hooks:
                 self._supplies.pop(key).empty()
@@ -48,7 +46,7 @@ class Store:
                 supply.empty()
             kind = Residence if hook.start == "resident" else Stock
             launch = launch_for(hook, inherited, self._workspace)
-            supply = self._supplies[key] = kind(hook, launch, self._workshop, self._tasks, self._why_no_room)
+            supply = self._supplies[key] = kind(hook, launch, self._premises)
             if len(self._supplies) > _MAX_SUPPLIES:
                 self._supplies.popitem(last=False)[1].empty()
         self._supplies.move_to_end(key)
@@ -63,7 +61,7 @@ class Store:
     def _why_no_room(self, asking: Supply) -> str:
         """Makes room for one more process, if that can be done."""
         supplies = self._supplies.values()
-        if self._closed or asking not in supplies or asking.hook not in self._config.hooks:
+        if self._closed or asking not in supplies or asking.hook not in self.config.hooks:
             return "it is no longer in use"
         if isinstance(asking, Stock):
             if self._is_private:
@@ -73,7 +71,7 @@ class Store:
             )
             if asking.times_wanted == 1 and unused >= _MAX_UNUSED:
                 return "each of its calls comes with another environment"
-        limit = self._config.limits.max_waiting
+        limit = self.config.limits.max_waiting
         for supply in supplies:
             if sum(other.size for other in supplies) < limit:
                 break
@@ -89,7 +87,7 @@ class Store:
     async def _expire(self) -> None:
         """Runs only while something waits, so that an idle daemon never wakes."""
         while True:
-            life, now = self._config.limits.waiting_exit, trio.current_time()
+            life, now = self.config.limits.waiting_exit, trio.current_time()
             for supply in self._supplies.values():
                 if supply.last_wanted + life <= now:
                     supply.empty()

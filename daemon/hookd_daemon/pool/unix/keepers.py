@@ -64,15 +64,11 @@ class Keeper:
             [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", descriptors))] if descriptors else []
         )
         with suppress(ConnectionError):  # the next read will tell
-            while data := data[self._send_some(data, rights) :]:
-                rights = []
-                await trio.lowlevel.wait_writable(self.line)
-
-    def _send_some(self, data: bytes, rights: list[Any]) -> int:
-        try:
-            return self.line.sendmsg([data], rights)
-        except BlockingIOError:
-            return 0
+            while data:
+                try:
+                    data, rights = data[self.line.sendmsg([data], rights) :], []
+                except BlockingIOError:
+                    await trio.lowlevel.wait_writable(self.line)
 
     def heard(self) -> Iterator[tuple[Any, ...]]:
         """What it has said. Call this when the line is readable."""
