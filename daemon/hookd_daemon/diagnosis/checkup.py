@@ -1,11 +1,11 @@
 """Whether a hook could start, told from its command and the disk. Nothing of the hook's is run."""
 
-import os
 import re
 from collections.abc import Iterator
 
 from hookd_daemon import shells
-from hookd_daemon.diagnosis.programs import past_prefixes, why_it_cannot_start, why_no_script
+from hookd_daemon.diagnosis.calls import Call, calls_in
+from hookd_daemon.diagnosis.programs import why_it_cannot_start, why_no_script
 from hookd_daemon.diagnosis.shell_scripts import shell_script, syntax_complaints, why_lines_break
 from hookd_daemon.launch import Launch
 from hookd_protocol.disk.files import read_end
@@ -21,11 +21,10 @@ _SHELLS_OWN = re.compile(
 
 
 async def examine(hook: Hook, launch: Launch) -> Finding | None:
-    commands = [command for command in shells.commands(hook, launch) or _first_of(hook) if command.words]
-    calls = list(_calls(commands, launch))
+    calls = list(_sure_to_come(calls_in(shells.commands(hook, launch) or _first_of(hook), launch)))
     problem = (
         why_it_cannot_start(launch.argv[0], launch)
-        or next(_problems(calls), None)
+        or next(filter(None, map(_problem, calls)), None)
         or await _syntax_problem(calls, launch)
     )
     if problem is None:
@@ -42,35 +41,30 @@ def _first_of(hook: Hook) -> list[Command]:
     return [Command([plain[1]], {}, [])] if plain and plain[1] != "cd" else []
 
 
-def _calls(commands: list[Command], launch: Launch) -> Iterator[tuple[list[str], Launch]]:
-    """The programs that are sure to be wanted, each with its arguments and where it runs."""
-    for command in commands:
-        words = past_prefixes(command.words)
-        if launch.shell and words[0] == "cd":
-            launch = launch._replace(cwd=os.path.join(launch.cwd, words[-1]))
-        elif words[0].startswith("-"):
+def _sure_to_come(calls: Iterator[Call]) -> Iterator[Call]:
+    for call in calls:
+        program = call.words[0]
+        if program.startswith("-"):
             return  # an option of `env` or `exec`, which may change where the program is found
-        elif launch.shell and _SHELLS_OWN.fullmatch(words[0]):
-            if words[0] != "echo":
+        if call.launch.shell and _SHELLS_OWN.fullmatch(program):
+            if program != "echo":
                 return
-        else:
-            yield words, launch._replace(env=launch.env | command.assignments)
-        if command.then == "||":
+        elif not call.changes_folder:
+            yield call
+        if call.command.then == "||":
             return
 
 
-def _problems(calls: list[tuple[list[str], Launch]]) -> Iterator[str]:
-    for words, here in calls:
-        if problem := (
-            why_it_cannot_start(words[0], here)
-            or why_no_script(words, here)
-            or why_lines_break(shell_script(words, here) or "")
-        ):
-            yield problem
+def _problem(call: Call) -> str | None:
+    return (
+        why_it_cannot_start(call.words[0], call.launch)
+        or why_no_script(call.words, call.launch)
+        or why_lines_break(shell_script(call) or "")
+    )
 
 
-async def _syntax_problem(calls: list[tuple[list[str], Launch]], launch: Launch) -> str | None:
+async def _syntax_problem(calls: list[Call], launch: Launch) -> str | None:
     # `shopt -s extglob` changes the syntax, but only once it has run.
-    checked = [call for call in calls if "extglob" not in read_end(shell_script(*call) or "")]
+    checked = [call for call in calls if "extglob" not in read_end(shell_script(call) or "")]
     complaints = await syntax_complaints(checked, launch)
     return f"the shell finds a syntax error in it ({complaints[0]})" if complaints else None

@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterator
 
 from hookd_daemon import shells
-from hookd_daemon.diagnosis.programs import past_prefixes, script_in, why_it_cannot_start, why_no_script
+from hookd_daemon.diagnosis.calls import Call, calls_in
+from hookd_daemon.diagnosis.programs import script_in, why_it_cannot_start, why_no_script
 from hookd_daemon.diagnosis.shell_scripts import (
     SYNTAX_COMPLAINT,
     is_shell_script,
@@ -40,14 +41,14 @@ async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None
         return None
     line = hook.run if isinstance(hook.run, str) else " ".join(hook.run)
     commands = [found for found in shells.commands(hook, launch) or () if found.words]
-    for command, name, problem in _problems(commands, launch, exit.code):
+    calls = list(_deciding(commands, launch))
+    for command, name, problem in _problems(calls, exit.code):
         # The disk alone can mislead too: a sourced file may have changed the folder or the PATH.
         has_complained = name in exit.stderr and _COMPLAINT.search(exit.stderr)
         if has_complained or (command.redirections and not exit.stderr and len(commands) == 1):
             return problem
     if path := _script_behind_wrapper(line, commands, launch, exit):
         return f"{path} does not exist"
-    calls = [(words, here) for _, words, here in _deciding(commands, launch)]
     if cause := why_the_shell_gave_up(calls, exit):
         return cause
     if SYNTAX_COMPLAINT.search(exit.stderr):
@@ -69,20 +70,16 @@ def _script_behind_wrapper(line: str, commands: list[Command], launch: Launch, e
     return missing if os.path.basename(missing) in text and not is_deliberate else None
 
 
-def _deciding(commands: list[Command], launch: Launch) -> Iterator[tuple[Command, list[str], Launch]]:
-    """The commands whose exit code could be the hook's, each with its words and where it runs."""
-    for number, command in enumerate(commands):
-        words = past_prefixes(command.words)
-        if words[0] in ("cd", "pushd"):
-            launch = launch._replace(cwd=os.path.join(launch.cwd, words[-1]))
-        # In `python3 x.py || exit 2`, the exit code is meant.
-        elif all(later.then == "&&" for later in commands[number:-1]):
-            yield command, words, launch._replace(env=launch.env | command.assignments)
+def _deciding(commands: list[Command], launch: Launch) -> Iterator[Call]:
+    """Those whose exit code could be the hook's. In `python3 x.py || exit 2`, the exit code is meant."""
+    for number, call in enumerate(calls_in(commands, launch)):
+        if not call.changes_folder and all(later.then == "&&" for later in commands[number:-1]):
+            yield call
 
 
-def _problems(commands: list[Command], launch: Launch, code: int) -> Iterator[tuple[Command, str, str]]:
-    for command, words, here in _deciding(commands, launch):
-        if code in _CANNOT_START[launch.shell or "bash"] and (problem := why_it_cannot_start(words[0], here)):
+def _problems(calls: list[Call], code: int) -> Iterator[tuple[Command, str, str]]:
+    for command, words, here in calls:
+        if code in _CANNOT_START[here.shell or "bash"] and (problem := why_it_cannot_start(words[0], here)):
             yield command, "", problem
         elif problem := why_no_script(words, here):
             yield command, os.path.basename(script_in(words) or ""), problem

@@ -12,12 +12,6 @@ _SCRIPT = re.compile(r"[^-].*\.(py|sh|[cm]?[jt]s|rb|pl)")
 SHELL = re.compile(r"(ba|da)?sh")
 
 
-def past_prefixes(words: list[str]) -> list[str]:
-    while words[1:] and (words[0] in ("exec", "env", "/usr/bin/env") or "=" in words[0]):
-        words = words[1:]
-    return words
-
-
 def why_no_script(words: list[str], launch: Launch) -> str | None:
     path = os.path.normpath(os.path.join(launch.cwd, script)) if (script := script_in(words)) else None
     if path and os.path.isdir(path) and SHELL.fullmatch(os.path.basename(words[0])):

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import trio
 
+from hookd_daemon.diagnosis.calls import Call
 from hookd_daemon.diagnosis.headers import first_line, is_binary, named_interpreter
 from hookd_daemon.diagnosis.programs import HARMLESS_OPTION, SHELL
 from hookd_daemon.launch import Launch
@@ -20,12 +21,12 @@ _LINE_END_COMPLAINT = re.compile(r".+: (line )?\d+: (set|exit): .*(?<! 2)\r.*")
 _PIPEFAIL_COMPLAINT = re.compile(r".+: \d+: set: Illegal option -o pipefail")
 
 
-def why_the_shell_gave_up(calls: list[tuple[list[str], Launch]], exit: Exit) -> str | None:
+def why_the_shell_gave_up(calls: list[Call], exit: Exit) -> str | None:
     """Its last words are about the hook's own script, and the script bears them out."""
     last = exit.stderr.removesuffix("\n").rpartition("\n")[2]
     has_line_end, has_pipefail = _LINE_END_COMPLAINT.fullmatch(last), _PIPEFAIL_COMPLAINT.fullmatch(last)
-    for words, here in calls if has_line_end or has_pipefail else ():
-        path = shell_script(words, here)
+    for call in calls if has_line_end or has_pipefail else ():
+        path = shell_script(call)
         if path and os.path.basename(path) == os.path.basename(last.partition(": ")[0]):
             if has_line_end:
                 return why_lines_break(path)
@@ -34,10 +35,10 @@ def why_the_shell_gave_up(calls: list[tuple[list[str], Launch]], exit: Exit) -> 
     return None
 
 
-def shell_script(words: list[str], launch: Launch) -> str | None:
-    arguments = (_shell_call(words, launch) or [])[1:]
+def shell_script(call: Call) -> str | None:
+    arguments = (_shell_argv(call) or [])[1:]
     operand = next((word for word in arguments if not HARMLESS_OPTION.fullmatch(word)), None)
-    return os.path.normpath(os.path.join(launch.cwd, operand)) if operand else None
+    return os.path.normpath(os.path.join(call.launch.cwd, operand)) if operand else None
 
 
 def why_lines_break(script: str) -> str | None:
@@ -49,10 +50,10 @@ def is_shell_script(path: str) -> bool:
     return path.endswith(".sh") or SHELL.fullmatch(os.path.basename(named_interpreter(path)[0])) is not None
 
 
-async def syntax_complaints(calls: list[tuple[list[str], Launch]], launch: Launch) -> list[str]:
+async def syntax_complaints(calls: list[Call], launch: Launch) -> list[str]:
     """A shell also exits 2 for a script that it cannot parse. Asked only to parse, it says the same."""
     checks = [([launch.argv[0], "-c", launch.argv[-1]], launch)] if launch.shell == "bash" else []
-    checks += [(call, here) for words, here in calls if (call := _shell_call(words, here))]
+    checks += [(argv, call.launch) for call in calls if (argv := _shell_argv(call))]
     complaints = []
     for (shell, *arguments), here in checks:
         with suppress(OSError):
@@ -68,9 +69,9 @@ async def syntax_complaints(calls: list[tuple[list[str], Launch]], launch: Launc
     return list(filter(SYNTAX_COMPLAINT.search, complaints))
 
 
-def _shell_call(words: list[str], launch: Launch) -> list[str] | None:
-    """The shell and its arguments, if these words have a shell read a script."""
-    program, *arguments = words
+def _shell_argv(call: Call) -> list[str] | None:
+    """The shell and its arguments, if this call has a shell read a script."""
+    (program, *arguments), launch = call.words, call.launch
     path = launch.find(program) or ""
     if SHELL.fullmatch(os.path.basename(program)):
         return [path or program, *arguments]
