@@ -8,7 +8,7 @@ from datetime import datetime
 from msgspec import structs
 
 from hookd_daemon.journal import Journal
-from hookd_daemon.outcome import Outcome
+from hookd_daemon.outcome import Failure, Outcome
 from hookd_daemon.pool import Turn
 from hookd_protocol import runs
 from hookd_protocol.dialects.base import Exit
@@ -37,10 +37,11 @@ class Run:
     def tool(self) -> str | None:
         return self.event.tool if isinstance(self.event, ToolEvent) else None
 
-    def entry(self) -> Entry:
-        failure = self.outcome and self.outcome.failure
-        env = self.turn.launch.env if self.turn else {}
-        private = [getattr(self.event, name, None) for name in _PRIVATE_FIELDS]
+    @property
+    def failure(self) -> Failure | None:
+        return self.outcome.failure if self.outcome else None
+
+    def _entry(self, cause: str | None = None, stderr: str | None = None) -> Entry:
         return Entry(
             time=datetime.now().astimezone().isoformat(timespec="milliseconds"),
             hook=self.hook.name[:200],
@@ -50,15 +51,23 @@ class Run:
             verdict=self.outcome.decision.verdict if self.outcome else "aborted",
             ms=round(self.ms, 2),
             start=self.turn.start if self.turn and self.turn.process else None,
-            cause=runs.redacted_cause(failure.cause, env, private) if failure else None,
-            stderr=runs.redacted(failure.stderr, env, private) if failure else None,
+            cause=cause,
+            stderr=stderr,
+        )
+
+    def log_entry(self) -> Entry:
+        if not (failure := self.failure):
+            return self._entry()
+        env = self.turn.launch.env if self.turn else {}
+        private = [getattr(self.event, name, None) for name in _PRIVATE_FIELDS]
+        return self._entry(
+            runs.redacted_cause(failure.cause, env, private), runs.redacted(failure.stderr, env, private)
         )
 
     def trace(self) -> Trace:
         stderr = self.turn.process.stderr if self.turn and self.turn.process else ""
-        failure = self.outcome and self.outcome.failure
         return Trace(
-            entry=structs.replace(self.entry(), cause=failure.cause if failure else None, stderr=None),
+            entry=self._entry(self.failure.cause if self.failure else None),
             decision=self.outcome.decision if self.outcome else Decision(),
             stdin=self.stdin[:_MAX_TRACED],
             code=self.exit.code if self.exit else None,
@@ -86,7 +95,7 @@ class Activity:
     def end(self, run: Run) -> None:
         self._runs.remove(run)
         run.ms = (time.monotonic() - run.since) * 1000
-        self.journal.add(run.entry)
+        self.journal.add(run.log_entry)
         if run.outcome is None:
             return
         tally = self._tallies[run.hook.name]
@@ -94,7 +103,7 @@ class Activity:
         tally.counts["calls"] += 1
         if run.outcome.decision.verdict == "block":
             tally.counts["blocked"] += 1
-        if failure := run.outcome.failure:
+        if failure := run.failure:
             tally.counts["timeouts" if failure.timed_out else "errors"] += 1
             tally.last_error = ": ".join(filter(None, [failure.cause, failure.stderr[-runs.MAX_STDERR :]]))
 

@@ -41,7 +41,7 @@ class Trace(Struct, kw_only=True):
 
 def redacted(text: str, env: Mapping[str, str], private: Any) -> str:
     """The end of a text, with variables' names for their values, and no quote from `private`."""
-    return _without_quotes(_without_variables(text, env)[-MAX_STDERR:], list(_texts_in(private)))
+    return _without_quotes(_without_variables(text, env)[-MAX_STDERR:], list(_texts_in(private)), env)
 
 
 def redacted_cause(cause: str, env: Mapping[str, str], private: Any) -> str:
@@ -63,7 +63,7 @@ def _as_pattern(secret: str) -> str:
     return re.escape(secret) if len(secret) >= _SHORTEST_QUOTE else rf"(?<!\w){re.escape(secret)}(?!\w)"
 
 
-def _without_quotes(text: str, secrets: list[str]) -> str:
+def _without_quotes(text: str, secrets: list[str], env: Mapping[str, str]) -> str:
     if sum(map(len, secrets)) > _MAX_SEARCHED:
         return "(left out: the event is too large to check it for quotes)" if text else ""
     spellings = (
@@ -72,6 +72,7 @@ def _without_quotes(text: str, secrets: list[str]) -> str:
         for spelling in (secret, json.dumps(secret), json.dumps(secret, ensure_ascii=False), repr(secret))
     )
     searched, hidden = "\0".join(set(spellings)), set[int]()
+    searched += _without_variables(searched, env)  # as a quote that held a variable's value now reads
     for start in range(len(text) - _SHORTEST_QUOTE + 1):
         if text[start : start + _SHORTEST_QUOTE] in searched:
             hidden.update(range(start, start + _SHORTEST_QUOTE))

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from hookd_client import Input, ToolCall
+from hookd_protocol import runs
 from hookd_protocol.disk import log
 from hookd_protocol.disk.log import Log, Reader
 from hookd_protocol.runs import Entry
@@ -62,6 +63,11 @@ def test_it_holds_no_variables_prompts_or_contents(project, run):
     kept = Log(project.root).path.read_text()
     assert (len(entries(project, "--failed")), "$KEY" in kept) == (3, True)
     assert [word for word in ("secret", "=4321", "private", "confidential") if word in kept] == []
+
+
+def test_a_variables_value_does_not_cut_a_prompt_into_pieces_too_short_to_notice():
+    prompt = "pin 77 /home/me then 88 /home/me"
+    assert runs.redacted(f"oops: {prompt}", {"HOME": "/home/me"}, [prompt]) == "oops: …"
 
 
 def test_escapes_and_markup_stay_text(project):
