@@ -33,7 +33,7 @@ class Rig:
         async with self.pool.turn(self.hook, self._inherited()) as turn:
             exit = await turn.call(payload)
         self.starts.append(turn.start)
-        while self.pool._store._tasks.child_tasks:  # the work between calls
+        while self.pool._store._premises.tasks.child_tasks:  # the work between calls
             await trio.sleep(0.003)
         return exit, self._effects()
 
