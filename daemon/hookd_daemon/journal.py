@@ -8,6 +8,8 @@ import trio
 from hookd_protocol.disk.log import Log
 from hookd_protocol.runs import Entry
 
+_ANSWER_FIRST = 0.005  # seconds; the client that has just been woken may be waiting for this processor
+
 
 class Journal:
     def __init__(self, workspace: Path) -> None:
@@ -24,7 +26,7 @@ class Journal:
         try:
             while True:
                 await self._wanted.wait()
-                await trio.lowlevel.checkpoint()  # an answer that many hooks share is a step behind
+                await trio.sleep(_ANSWER_FIRST)
                 self._wanted = trio.Event()
                 self._flush()
         finally:
