@@ -46,6 +46,7 @@ class Worker:
         self._startup_modules = set(sys.modules)
         self._script = Script(job["module"])
         self._shelf = Shelf(job["plan"], job["known"])
+        self._due_at_exit = atexit._ncallbacks()
         self._ending: SystemExit | None = None
         self._pid = self._stderr = 0
 
@@ -62,9 +63,27 @@ class Worker:
         except SystemExit as ending:
             # A copy, since its traceback would keep the hook's objects alive for too long.
             self._ending = ending if type(ending) is Interrupted else SystemExit(ending.code)
-            if type(ending) is SystemExit and type(ending.code) in (int, type(None)) and _is_only_ours():
+            is_plain = type(ending) is SystemExit and type(ending.code) in (int, type(None))
+            if is_plain and _is_only_ours():
                 self._leave_if_done()  # the interpreter's own way to `_leave` is a tenth of a small call
-            raise
+            if self._is_last_at_exit or not (is_plain and self._added_no_work_at_exit()):
+                raise
+        self._leave_last()
+        raise self._ending
+
+    def _added_no_work_at_exit(self) -> bool:
+        threading = sys.modules.get("threading")
+        return atexit._ncallbacks() == self._due_at_exit and not (threading and threading.active_count() > 1)
+
+    def _leave_last(self) -> None:
+        """What a .pth file registered would run after `_leave`. Importing certifi is enough for that."""
+        if os.getpid() == self._pid and _flushes():
+            atexit.unregister(self._leave)
+            if threading := sys.modules.get("threading"):
+                threading._shutdown()
+            atexit._run_exitfuncs()
+            self._is_last_at_exit = True
+            self._leave()
 
     def _rehearse(self) -> None:
         """A fork pays for each page that it first touches. This pays before the event has come."""
@@ -87,10 +106,11 @@ class Worker:
     def _leave_if_done(self) -> None:
         assert self._ending
         code = _exit_code(self._ending.code)
-        if code is not None and os.getpid() == self._pid and _flushes() and not self._has_work_left():
+        may_leave = code is not None and self._is_last_at_exit and os.getpid() == self._pid
+        if may_leave and _flushes() and not self._has_work_left():
             self._send_report(code)
             os.closerange(0, 3)
-            os._exit(code)
+            os._exit(code or 0)
 
     def _send_report(self, code: int | None) -> None:
         try:
@@ -107,7 +127,7 @@ class Worker:
         finalized = {kind for kind in set(map(type, made)) if hasattr(kind, "__del__")}
         if finalized and not all(_is_finished(thing) for thing in made if type(thing) in finalized):
             return True
-        return not self._is_last_at_exit or self._shelf.may_finish_in_c(self._startup_modules)
+        return self._shelf.may_finish_in_c(self._startup_modules)
 
     def _report(self, code: int | None) -> bytes:
         compiled = (

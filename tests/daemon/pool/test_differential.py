@@ -124,6 +124,26 @@ async def test_a_virtual_environment_and_what_is_installed_into_it(project, open
         assert rig.starts[-1] == "auto"
 
 
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "print('a'); raise SystemExit(2)",
+        "import atexit; atexit.register(print, 'first'); print('a')",
+        "file = open('effects', 'w'); file.write('left open')",
+        "import threading; threading.Timer(0.05, print, ['first']).start()",
+        "1 / 0",
+    ],
+)
+async def test_work_at_exit_that_a_pth_file_registered_comes_last(project, open_rig, hook):
+    venv.create(project.root / "env", symlinks=True)
+    (packages,) = project.root.glob("env/lib/*/site-packages")
+    (packages / "a.pth").write_text("import atexit, os, threading; atexit.register(os.write, 1, b'bye')")
+    put(project, {"hook.py": hook})
+    async with open_rig("env/bin/python hook.py") as rig:
+        assert "bye" in (await rig.compare(ROUNDS))[0].stdout
+        assert rig.starts[-1] == "auto", rig.note
+
+
 async def test_another_interpreter_comes_first_on_the_path(project, open_rig):
     put(project, {"hook.py": "import sys; print(sys.version)", "bin/.keep": ""})
     project.env["PATH"] = f"{project.root}/bin:{project.env['PATH']}"
