@@ -164,6 +164,19 @@ async def test_uv(project, open_rig, run):
         assert rig.starts[-1] == "auto", rig.note
 
 
+async def test_uv_takes_up_a_new_virtual_environment(project, open_rig):
+    put(project, {"hook.py": "import sys; print(sys.prefix)"})
+    project.env |= {
+        "UV_OFFLINE": "1",
+        "PATH": f"{os.path.dirname(sys._base_executable)}:{project.env['PATH']}",
+    }
+    async with open_rig("uv run hook.py") as rig:
+        await rig.compare(ROUNDS)
+        assert rig.starts[-1] == "auto", rig.note
+        venv.create(project.root / ".venv", symlinks=True)
+        assert (await rig.compare())[0].stdout == f"{project.root}/.venv\n"
+
+
 async def test_a_pyenv_shim_follows_the_version_file(project, open_rig):
     shim = '#!/bin/sh\nexport PICKED=1; exec "$(cat .python-version)" "$@"'
     put(project, {"hook.py": awkward.SELF, ".pyenv/shims/python3": shim, ".python-version": sys.executable})

@@ -22,7 +22,7 @@ _NODE_OPTION = re.compile(
     r"|(disable-warning|max-old-space-size)=\S+)"
 )
 _UV_OPTION = re.compile(r"-[qs]+|--(quiet|script|no-project|frozen|locked|no-sync|offline|python=\S+)")
-_UV_FILES = ("pyproject.toml", "uv.lock", "uv.toml", ".python-version")
+_UV_FILES = ("pyproject.toml", "uv.lock", "uv.toml", ".python-version", ".venv/pyvenv.cfg")
 _DOES_MORE = "its command does more than start one program"
 
 
