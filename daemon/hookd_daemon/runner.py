@@ -9,13 +9,14 @@ import trio
 
 from hookd_daemon import outcome
 from hookd_daemon.activity import Activity, Run
-from hookd_daemon.diagnosis.exits import why_it_never_ran
+from hookd_daemon.diagnosis.exits import what_it_went_without, why_it_never_ran
 from hookd_daemon.launch import Inheritance, Launch
 from hookd_daemon.outcome import Failure, Outcome
 from hookd_daemon.pool import Pool, ProcessError
 from hookd_protocol import jsontext
 from hookd_protocol.dialects import DIALECTS, payload_for
 from hookd_protocol.dialects.base import Exit
+from hookd_protocol.events import Decision
 from hookd_protocol.jsontext import FormatError
 
 
@@ -71,9 +72,20 @@ class Runner:
         try:
             if cause := await why_it_never_ran(run.hook, launch, exit):
                 raise FormatError(cause)
-            return outcome.answered(run.hook, DIALECTS[run.hook.dialect].decision(run.event, exit))
+            decision = DIALECTS[run.hook.dialect].decision(run.event, exit)
+            if (
+                exit.stderr
+                and _lets_it_by(decision)
+                and (cause := what_it_went_without(run.hook, launch, exit))
+            ):
+                raise FormatError(cause)
+            return outcome.answered(run.hook, decision)
         except FormatError as error:
             return outcome.failed(run.hook, Failure(str(error), _tail(exit.stderr)))
+
+
+def _lets_it_by(decision: Decision) -> bool:
+    return decision == Decision() or decision == Decision(verdict="allow", reason=decision.reason)
 
 
 def _tail(stderr: str) -> str:

@@ -145,6 +145,9 @@ def _check(hook: Hook) -> None:
             raise FormatError(f"`{key}` is empty, so the hook could never run")
     if "\0" in "".join([command, hook.cwd or "", *hook.env, *hook.env.values()]):
         raise FormatError("`run`, `cwd` and `env` cannot hold a NUL character")
+    for name, value in hook.env.items():
+        if re.search(rf"\$\{{?{re.escape(name)}\b|%{re.escape(name)}%", value):
+            raise FormatError(f"values in `env` are taken as written; to add to {name}, set it in `run`")
     if hook.timeout and (hook.timeout > MAX_TIMEOUT or hook.timeout % 1000 == 0):
         raise FormatError(
             f"`timeout` is in seconds, up to {MAX_TIMEOUT}, and {hook.timeout:g} looks like milliseconds; "
@@ -162,7 +165,7 @@ def _check(hook: Hook) -> None:
 
 _RUNNER = re.compile(
     r"(py|python[\d.]*|node|bun|deno|(ba|z|da|pw)?sh|powershell|ruby|perl|uvx?|npx)(\.exe)?"
-    r"|run|env|exec|&|-.*|\w+=.*"
+    r"|run|env|exec|if|[-$].*|\W*|\w+=.*"
 )
 
 

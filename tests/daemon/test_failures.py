@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from hookd_client import Decision
-from tests.support.project import DENY, bash, replying
+from tests.support.project import DENY, bash, replying, specific
 
 
 @pytest.mark.parametrize(
@@ -46,11 +46,14 @@ from tests.support.project import DENY, bash, replying
         (["./plain.sh"], "plain.sh is not executable"),
         (["./crlf.sh"], "crlf.sh has Windows line ends"),
         ("./orphan.sh", "needs no-such-shell"),
+        ("sh blind.sh", "needs no-such-jq"),
+        ("x=$(no-such-jq); " + specific(permissionDecision="allow"), "needs no-such-jq"),
     ],
 )
 def test_a_failure_is_told_and_counted(project, run, cause):
     project.write("plain.sh", DENY)
     project.write("sub/.keep", "")
+    project.write("blind.sh", "if no-such-jq .command | grep -q rm; then exit 2; fi")
     complaint = "error: Failed to spawn: $2\\n  cause: No such file or directory (os error 2)\\n"
     project.write("bin/uv", f'#!/bin/sh\nprintf "{complaint}" >&2; exit 2', executable=True)
     project.write("wrapper.sh", "exec python3 missing.py")
@@ -102,6 +105,7 @@ def test_a_deny_that_sounds_like_a_missing_file_holds(project, run):
         "./uv run --directory bin on-the-path.sh 2>>log",
         "sh -c 'if' || exit 2",
         "bash crlf.sh",
+        f"no-such-jq; {DENY}",
         "printf checking...; " + replying({"decision": "block"}),
         "head -c 12000000 /dev/zero >&2; exit 2",
     ],
@@ -137,6 +141,11 @@ def test_a_hook_gets_its_callers_umask_and_a_large_environment(project):
 def test_empty_output_is_a_plain_pass(project):
     project.configure("true", "echo; echo chatter >&2")
     assert project.send(bash("ls")) == Decision()
+
+
+def test_a_hook_that_only_repeats_a_shells_complaint_has_not_failed(project):
+    project.configure("cut -d@ -f2 >&2")
+    assert project.send(bash("@bash: line 1: no-such-jq: command not found@")) == Decision()
 
 
 def test_a_deny_holds_though_a_large_payload_goes_unread(project):

@@ -38,6 +38,7 @@ def test_another_encoding_is_named_as_the_cause(encoding, line):
     ("text", "message"),
     [
         (HOOK + "timeout = 30000", r"hook 1 \(guard\).*in seconds.*did you mean 30\?"),
+        (HOOK + 'env = {PATH = "bin:$PATH"}', "taken as written.*PATH"),
         (HOOK + "timeout = 0", "timeout"),
         (HOOK + "timeout = nan", "timeout"),
         (HOOK + 'timeout = "5"', "timeout"),

@@ -33,13 +33,14 @@ _MISSING_FILE = re.compile(
     r"|error: Failed to spawn: `?(.+?)`?\n.*\(os error 2\)\n"  # uv
     r'|Can\'t open perl script "(.+)": No such file.*\n'
 )
+_PROGRAM = r"[\w.+-]+"
+_NOT_FOUND = re.compile(rf": (?:line )?\d+: ({_PROGRAM}): (?:command )?not found$", re.MULTILINE)
 _CANNOT_START = {"bash": (126, 127), "cmd": (1, 9009)}  # exit codes
 
 
 async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None:
     if exit.code <= 0:
         return None
-    line = hook.run if isinstance(hook.run, str) else " ".join(hook.run)
     commands = [found for found in shells.commands(hook, launch) or () if found.words]
     calls = list(_deciding(commands, launch))
     for command, name, problem in _problems(calls, exit.code):
@@ -47,7 +48,7 @@ async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None
         has_complained = name in exit.stderr and _COMPLAINT.search(exit.stderr)
         if has_complained or (command.redirections and not exit.stderr and len(commands) == 1):
             return problem
-    if path := _script_behind_wrapper(line, commands, launch, exit):
+    if path := _script_behind_wrapper(hook, commands, launch, exit):
         return f"{path} does not exist"
     if cause := why_the_shell_gave_up(calls, exit):
         return cause
@@ -58,14 +59,29 @@ async def why_it_never_ran(hook: Hook, launch: Launch, exit: Exit) -> str | None
     return None
 
 
-def _script_behind_wrapper(line: str, commands: list[Command], launch: Launch, exit: Exit) -> str | None:
+def what_it_went_without(hook: Hook, launch: Launch, exit: Exit) -> str | None:
+    """A shell goes on past a program that is missing, so a guard with no `jq` passes everything."""
+    for program in _NOT_FOUND.findall(exit.stderr[-4096:]):
+        text = _shell_text(hook, shells.commands(hook, launch) or [], launch, 1 << 16)
+        if program in re.findall(_PROGRAM, text) and not launch.find(program):
+            return f"it needs {program}, which is not on the PATH"
+    return None
+
+
+def _shell_text(hook: Hook, commands: list[Command], launch: Launch, end: int) -> str:
+    """The hook's command, and the shell scripts that it starts."""
+    scripts = [os.path.join(launch.cwd, word) for command in commands for word in command.words[:2]]
+    line = hook.run if isinstance(hook.run, str) else " ".join(hook.run)
+    return "\n".join([line, *(read_end(path, end) for path in scripts if is_shell_script(path))])
+
+
+def _script_behind_wrapper(hook: Hook, commands: list[Command], launch: Launch, exit: Exit) -> str | None:
     """For `timeout 5 python3 x.py` and the like: the starter's complaint alone, about a file named there."""
     found = _MISSING_FILE.fullmatch(exit.stderr)
     missing = next(filter(None, found.groups())) if found else None
     if not missing or os.path.exists(os.path.join(launch.cwd, missing)):
         return None
-    scripts = [os.path.join(launch.cwd, word) for command in commands for word in command.words[:2]]
-    text = line + "".join(read_end(path, 4096) for path in scripts if is_shell_script(path))
+    text = _shell_text(hook, commands, launch, 4096)
     is_deliberate = "open file" in text or "exit 2" in text
     return missing if os.path.basename(missing) in text and not is_deliberate else None
 
