@@ -2,15 +2,18 @@
 
 import time
 from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from msgspec import structs
 
+from hookd_daemon import shells
 from hookd_daemon.journal import Journal
 from hookd_daemon.outcome import Failure, Outcome
 from hookd_daemon.pool import Turn
 from hookd_protocol import runs
+from hookd_protocol.conversation import Step
 from hookd_protocol.dialects.base import Exit
 from hookd_protocol.events import Decision, Event, ToolEvent
 from hookd_protocol.hook import Hook
@@ -19,6 +22,7 @@ from hookd_protocol.status import ActiveRun, HookStatus, percentile
 
 _SAMPLES = 1000
 _MAX_TRACED = 100_000  # characters of each stream
+_MAX_RECALLED = 64 * 1024
 _PRIVATE_FIELDS = ("prompt", "input", "output", "reply")
 
 
@@ -26,6 +30,7 @@ _PRIVATE_FIELDS = ("prompt", "input", "output", "reply")
 class Run:
     hook: Hook
     event: Event
+    earlier: Iterable[Step]  # in its session
     since: float = field(default_factory=time.monotonic)
     turn: Turn | None = None  # None while it waits in the queue
     stdin: str = ""
@@ -58,11 +63,26 @@ class Run:
     def log_entry(self) -> Entry:
         if not (failure := self.failure):
             return self._entry()
-        env = self.turn.launch.env if self.turn else {}
-        private = [getattr(self.event, name, None) for name in _PRIVATE_FIELDS]
+        env = self._variables()
+        private = [*(getattr(self.event, name, None) for name in _PRIVATE_FIELDS), self._conversation()]
         return self._entry(
             runs.redacted_cause(failure.cause, env, private), runs.redacted(failure.stderr, env, private)
         )
+
+    def _variables(self) -> dict[str, str]:
+        """With those that its own command sets."""
+        if not self.turn:
+            return {}
+        env = dict(self.turn.launch.env)
+        for command in shells.commands(self.hook, self.turn.launch) or ():
+            env |= command.assignments
+        return env
+
+    def _conversation(self) -> str:
+        """What it could have read in a transcript: prompts first, then the latest of the rest."""
+        steps = sorted(self.earlier, key=lambda step: (step.kind != "prompt", -step.number))
+        texts = (text for step in steps for text in (step.text, *map(str, step.input.values())))
+        return "\0".join(texts)[:_MAX_RECALLED]
 
     def trace(self) -> Trace:
         stderr = self.turn.process.stderr if self.turn and self.turn.process else ""

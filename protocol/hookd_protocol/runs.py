@@ -51,11 +51,24 @@ def redacted_cause(cause: str, env: Mapping[str, str], private: Any) -> str:
 
 
 def _without_variables(text: str, env: Mapping[str, str]) -> str:
-    names = {value: f"${name}" for name, value in env.items() if len(value) >= _SHORTEST_SECRET}
+    names = {
+        spelling: f"${name}"
+        for name, value in env.items()
+        for piece in {value, *value.splitlines()}
+        for spelling in _spellings(piece)
+        if len(spelling) >= _SHORTEST_SECRET
+    }
     names |= {f"{name}={value}": f"{name}=${name}" for name, value in env.items() if value}
     present = sorted((value for value in names if value in text), key=len, reverse=True)
     pattern = "|".join(map(_as_pattern, present))
     return re.sub(pattern, lambda found: names[found[0]], text) if present else text
+
+
+def _spellings(text: str) -> set[str]:
+    """As it is, and as it reads between the quotes of JSON, a Python string and Python bytes."""
+    encoded = repr(text.encode(errors="replace"))[1:]
+    quoted = json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text), encoded
+    return {text, *(spelling[1:-1] for spelling in quoted)}
 
 
 def _as_pattern(secret: str) -> str:
@@ -66,12 +79,7 @@ def _as_pattern(secret: str) -> str:
 def _without_quotes(text: str, secrets: list[str], env: Mapping[str, str]) -> str:
     if sum(map(len, secrets)) > _MAX_SEARCHED:
         return "(left out: the event is too large to check it for quotes)" if text else ""
-    spellings = (
-        spelling
-        for secret in secrets
-        for spelling in (secret, json.dumps(secret), json.dumps(secret, ensure_ascii=False), repr(secret))
-    )
-    searched, hidden = "\0".join(set(spellings)), set[int]()
+    searched, hidden = "\0".join(set[str]().union(*map(_spellings, secrets))), set[int]()
     searched += _without_variables(searched, env)  # as a quote that held a variable's value now reads
     for start in range(len(text) - _SHORTEST_QUOTE + 1):
         if text[start : start + _SHORTEST_QUOTE] in searched:

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from hookd_client import Input, ToolCall
+from hookd_client import BeforeAgentStart, Input, Stop, ToolCall
 from hookd_protocol import runs
 from hookd_protocol.disk import log
 from hookd_protocol.disk.log import Log, Reader
@@ -63,6 +63,28 @@ def test_it_holds_no_variables_prompts_or_contents(project, run):
     kept = Log(project.root).path.read_text()
     assert (len(entries(project, "--failed")), "$KEY" in kept) == (3, True)
     assert [word for word in ("secret", "=4321", "private", "confidential") if word in kept] == []
+
+
+def test_nor_an_earlier_prompt_or_a_variable_that_the_command_sets(project):
+    project.write(
+        "tell.py",
+        "import json, os; exit(os.environ['KEY'] + open(json.loads(input())['transcript_path']).read())",
+    )
+    project.configure({"run": "KEY=sk-inline python3 tell.py", "on": "stop"})
+    project.send(BeforeAgentStart(session="s", prompt="a private prompt"))
+    project.send(Stop(session="s"))
+    (kept,) = (entry["stderr"] for entry in until(lambda: entries(project)))
+    assert (kept[:4], '"role":"user"' in kept, "private" in kept) == ("$KEY", True, False)
+
+
+@pytest.mark.parametrize("spell", [repr, json.dumps, lambda text: repr(text.encode()), str.split])
+def test_nor_their_other_spellings(spell):
+    secret = "pa\\ss-wörd\nsecond-line"
+    assert "ss-w" not in runs.redacted(f"{spell(secret)}", {}, [secret])
+    assert runs.redacted(f"{spell(secret)}", {"KEY": secret}, []).strip("b'\"[], ") in (
+        "$KEY",
+        "$KEY', '$KEY",
+    )
 
 
 def test_a_variables_value_does_not_cut_a_prompt_into_pieces_too_short_to_notice():

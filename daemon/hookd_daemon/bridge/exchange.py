@@ -90,7 +90,7 @@ class Exchange:
         outlives_caller = hook.background or event.name == "session_end"
         deadline = math.inf if outlives_caller else self.caller.deadline
         with self.session.transcript.for_hook(hook, event) as path:
-            run = Run(hook, structs.replace(event, transcript=path))
+            run = Run(hook, structs.replace(event, transcript=path), self.session.transcript.steps)
             if self.caller.runs is not None:
                 self.caller.runs.append(run)
             result = await self.runner.run(run, self.caller.inherited, deadline)

@@ -25,7 +25,7 @@ class Transcript:
     def __init__(self, session: str, folder: Folder) -> None:
         self._session = session
         self._folder = folder
-        self._steps: deque[Step] = deque(maxlen=_MAX_STEPS)
+        self.steps: deque[Step] = deque(maxlen=_MAX_STEPS)
         self._count = 0
         self._files: dict[str, tuple[Path, int]] = {}  # by dialect, with the number of steps written
         self._readers = 0
@@ -42,7 +42,7 @@ class Transcript:
 
     def _add(self, kind: Any, **fields: Any) -> None:
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        self._steps.append(Step(self._count, now, self._session, kind, **fields))
+        self.steps.append(Step(self._count, now, self._session, kind, **fields))
         self._count += 1
 
     @contextmanager
@@ -70,7 +70,7 @@ class Transcript:
             assert row
             with path.open("a", encoding="utf-8") as file:
                 file.writelines(
-                    jsontext.dump(row(step)) + "\n" for step in self._steps if step.number >= written
+                    jsontext.dump(row(step)) + "\n" for step in self.steps if step.number >= written
                 )
             self._files[dialect] = path, self._count
         return path
