@@ -25,7 +25,7 @@ def table(words: Iterable[str], figures: Iterable[str]) -> Table:
 def show(*parts: RenderableType) -> None:
     console = Console(highlight=False)
     if not console.is_terminal:
-        console.width = 200  # a pipe has no edge to fold at
+        console.width = 2000  # a pipe has no edge to fold at
     for segments in console.render_lines(Group(*parts), pad=False):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
         line.rstrip()

@@ -159,3 +159,22 @@ def test_repositories_with_no_template_are_told_apart_too(project):
         project.configure(DENY, trust=trust)
         assert project.client().send(bash("ls")).verdict == ("block" if trust else "pass")
         project.hookd("stop")
+
+
+@pytest.mark.parametrize("link", ["hookd", "hookd/hookd.toml"])
+def test_user_hooks_stay_when_their_link_leads_nowhere(project, link):
+    project.write(project.home / "dotfiles/hookd/hookd.toml", '[[hook]]\nrun = "exit 2"\non = "tool_call"\n')
+    (project.home / ".config" / link).parent.mkdir(parents=True, exist_ok=True)
+    (project.home / ".config" / link).symlink_to(project.home / "dotfiles" / link)
+    assert project.send(bash("ls")).verdict == "block"
+    project.hookd("stop")
+    (project.home / "dotfiles").rename(project.home / "moved")
+    decision = project.client().send(bash("ls"))
+    assert (decision.verdict, "leads to no file" in decision.notices[0]) == ("block", True)
+
+
+def test_trusting_a_nearer_file_names_the_guards_that_it_hides(project):
+    project.configure({"run": "exit 2", "name": "outer"}, "true")
+    inner = project.write("sub/hookd.toml", '[[hook]]\nrun = "true"\non = "tool_call"\n').parent
+    for command in ("trust", "doctor"):
+        assert f"are off in {inner}: outer." in project.hookd(command, cwd=inner, code=None).stdout

@@ -43,6 +43,8 @@ def command(as_json: bool) -> None:
         layout.show(
             text(f"note  {entry.hook} failed when it last ran: {entry.cause}. See `hookd log`.", "yellow")
         )
+    if hidden := settings.what_it_hides(found):
+        layout.show(text(f"note  {hidden}", "yellow"))
     if not findings:
         layout.show("", text(_all_clear(names, agents.connected()), "bold"))
     raise SystemExit(1 if findings else 0)

@@ -37,6 +37,8 @@ def command() -> None:
         say(f"Trusted {found.config_path}{'. No hook has changed' if new.hooks else ', which has no hooks'}.")
     for line in lines:
         say(f"  {line}")
+    if hidden := settings.what_it_hides(found):
+        say(f"Warning: {hidden} `hookd untrust` here turns them on again.")
 
 
 def _parsed(text: str | None) -> Config:

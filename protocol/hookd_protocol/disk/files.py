@@ -43,3 +43,14 @@ def claim_private_folder(path: Path) -> None:
             raise PermissionError(f"{path} is not a folder that belongs to you")
         if found.st_mode & 0o077:
             raise PermissionError(f"{path} is open to other users; run chmod 700 on it")
+
+
+def is_absent(path: Path) -> bool:
+    """For certain: not behind a link that leads nowhere, nor in a folder that cannot be entered."""
+    try:
+        path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return not any(os.path.islink(above) and not os.path.exists(above) for above in path.parents)
+    except OSError:
+        pass
+    return False

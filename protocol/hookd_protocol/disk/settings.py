@@ -14,7 +14,7 @@ from msgspec import structs
 from hookd_protocol import addresses, config, matchers, trust
 from hookd_protocol.config import Config, ConfigFile
 from hookd_protocol.disk import files
-from hookd_protocol.disk.workspace import Workspace, read_config
+from hookd_protocol.disk.workspace import Workspace, hidden_by, read_config
 from hookd_protocol.hook import Hook
 from hookd_protocol.jsontext import FormatError
 from hookd_protocol.status import HookStatus
@@ -94,8 +94,9 @@ def read(workspace: Workspace, remember: _Remember = lambda path, text: None) ->
 def _user_file(warnings: list[str], remember: _Remember) -> ConfigFile:
     path, last_good = addresses.user_config(), addresses.state_folder() / "in-force" / "user.toml"
     try:
-        text = read_config(path) or ""
-        parsed = config.parse(text)
+        if (text := read_config(path)) is None and not files.is_absent(path):
+            raise FormatError("it leads to no file")
+        parsed = config.parse(text or "")
     except FormatError as error:
         parsed = ConfigFile()
         with suppress(FormatError):
@@ -103,7 +104,7 @@ def _user_file(warnings: list[str], remember: _Remember) -> ConfigFile:
         outcome = "Its last good version stays in force." if parsed.hooks else "Its hooks are off."
         warnings.append(f"{path}: {error}. {outcome}")
     else:
-        remember(last_good, text)
+        remember(last_good, text or "")
     return parsed
 
 
@@ -142,6 +143,15 @@ def _workspace_file(
     except FormatError as error:
         warnings.append(f"{path}: {error}. Its hooks are off.")
         return ConfigFile()
+
+
+def what_it_hides(workspace: Workspace) -> str | None:
+    """A sentence, if trusting this workspace has switched off hooks from further up."""
+    if not workspace.record() or not (outer := hidden_by(workspace)):
+        return None
+    kept = {hook.run for hook in read(workspace).listed}
+    names = ", ".join(hook.name for hook in read(outer).config.hooks if hook.run not in kept)
+    return f"These hooks of {outer.config_path} are off in {workspace.folder}: {names}." if names else None
 
 
 def untrusted(path: Path) -> str:

@@ -106,7 +106,12 @@ def starting_folder(named: Iterable[object], cwd: str) -> str:
 
 def is_configured(workspace: Workspace) -> bool:
     """Whether there is anything to run, or to warn about."""
-    return workspace.has_config() or os.path.exists(addresses.user_config()) or bool(workspace.record())
+    return workspace.has_config() or not files.is_absent(addresses.user_config()) or bool(workspace.record())
+
+
+def hidden_by(workspace: Workspace) -> Workspace | None:
+    """The trusted workspace further up, whose hooks do not run in this one."""
+    return next((above for above in at_and_above(workspace.folder)[1:] if above.record()), None)
 
 
 def nearest_own(start: Path) -> Workspace | None:
