@@ -321,3 +321,12 @@ def test_codex_needs_approval_again_when_entries_move_up(project):
     assert "look in /hooks" in project.hookd("init", "--user", "--move").stdout
     assert "hookd-hook" in json.loads(path.read_text())["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
     assert "look in /hooks" in project.hookd("uninstall", "codex").stdout
+
+
+def test_a_private_files_variables_are_named_and_stay_out_of_the_repository(project):
+    hooks = {"PreToolUse": [group("echo 1"), group('[ -n "$KEY" ] && echo 2')]}
+    project.write(".claude/settings.local.json", json.dumps({"env": {"KEY": "secret"}, "hooks": hooks}))
+    assert "(KEY)" in project.hookd("init", "--move").stdout
+    assert [hook["name"] for hook in adopted(project)] == ["echo", "echo-2"]
+    assert "secret" not in (project.root / "hookd.toml").read_text()
+    assert [len(list(folder.rglob("*.bak"))) for folder in (project.root, project.home)] == [0, 1]

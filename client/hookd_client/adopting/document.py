@@ -5,6 +5,7 @@ from typing import Any, get_args
 import tomlkit
 
 from hookd_protocol import config
+from hookd_protocol.config import ConfigFile
 from hookd_protocol.hook import AgentName, Hook
 from hookd_protocol.jsontext import FormatError, JsonObject
 
@@ -55,6 +56,7 @@ class Document:
         identity = _identity(adopted := config.hook_from(keys))
         number = next((n for n, hook in enumerate(hooks) if _identity(hook) == identity), len(hooks))
         if number == len(hooks):
+            keys = keys | {"name": config.combine(ConfigFile(hooks=(*hooks, adopted))).hooks[-1].name}
             text = self._text + f"\n# From {origin!r}\n" + tomlkit.dumps({"hook": [_inline(keys)]})
             try:
                 hooks = config.combine(config.parse(text)).hooks

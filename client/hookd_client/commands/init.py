@@ -12,6 +12,7 @@ from hookd_client.edits import Edit
 from hookd_client.installers import INSTALLERS, changes
 from hookd_client.terminal import say
 from hookd_protocol import addresses, adoption
+from hookd_protocol.agents.calls import object_in
 from hookd_protocol.disk import git
 from hookd_protocol.disk.workspace import Workspace, nearest_own
 from hookd_protocol.hookfiles import Handler
@@ -59,7 +60,7 @@ def command(move: bool, user: bool, plugins: tuple[Path, ...]) -> None:
     for edit in moves:
         backup = _back_up(edit.path)
         edit.apply()
-        say(f"Took the adopted hooks out of {edit.path}. It was saved as {backup.name}.")
+        say(f"Took the adopted hooks out of {edit.path}. It was saved as {backup}.")
     for advice in _advice(adopted, move, user, root):
         say(advice)
 
@@ -104,11 +105,20 @@ def _adopt(source: Source, text: str, document: Document, moving: bool, root: Pa
         else:
             say(f"Adopted {name}: {handler.event} in {origin}.")
             taken.append(handler)
+    if taken and (variables := object_in(settings.get("env"))):  # not copied, since they may be secrets
+        say(
+            f"Warning: only Claude Code sets the variables in {origin} ({', '.join(variables)}). "
+            "If a hook needs one, add it to that hook's `env`."
+        )
     return taken
 
 
 def _back_up(path: Path) -> Path:
-    names = (path.with_name(f"{path.name}.bak{number or ''}") for number in itertools.count())
+    folder = path.parent
+    if path.name == "settings.local.json":  # it may hold secrets, and git would not ignore a copy beside it
+        folder = addresses.state_folder() / "backups" / addresses.key(folder)
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    names = (folder / f"{path.name}.bak{number or ''}" for number in itertools.count())
     return Path(shutil.copy2(path, next(name for name in names if not name.exists())))
 
 
