@@ -1,7 +1,9 @@
 """The `hookd` command. Each subcommand is the module of its name, imported only when it is used."""
 
 import importlib
+import io
 import os
+import sys
 from typing import Any
 
 import click
@@ -42,6 +44,8 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # hooks write emoji, which Latin-1 and cp1252 lack
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

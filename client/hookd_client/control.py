@@ -1,6 +1,7 @@
 """Asking a workspace's daemon about itself, and telling it to stop. Neither starts one."""
 
 import os
+import signal
 import tempfile
 import time
 from collections.abc import Iterator
@@ -50,6 +51,9 @@ def _greeted(folder: Path) -> Iterator[tuple[Wire, frames.Welcome] | None]:
 def scratch_settings(folder: Path) -> Iterator[Workspace]:
     """An empty user config and no trust, for this process and its children. So it gets its own daemon."""
     usual = os.environ.copy()
+    # Nobody else can find that daemon to stop it, so a closed terminal must act like Ctrl-C.
+    endings = (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name))
+    handlers = {ending: signal.signal(ending, signal.default_int_handler) for ending in endings}
     with tempfile.TemporaryDirectory(prefix="hookd-") as scratch:
         os.environ["HOOKD_HOME"] = scratch
         try:
@@ -58,6 +62,8 @@ def scratch_settings(folder: Path) -> Iterator[Workspace]:
             stop(Workspace(folder))
             os.environ.clear()
             os.environ.update(usual)
+            for ending, handler in handlers.items():
+                signal.signal(ending, handler)
 
 
 def status(workspace: Workspace) -> Status:

@@ -309,6 +309,7 @@ int main(int count, char **arguments) {
     static struct sockaddr_un pointer = {.sun_family = AF_UNIX};
     static Buffer payload;
     signal(SIGPIPE, SIG_IGN);
+    if (fcntl(STDIN_FILENO, F_GETFD) < 0) open("/dev/null", O_RDONLY); /* or the socket would take its place */
 
     if ((count == 2 || count == 3) && getcwd(cwd, sizeof cwd) && name_pointer(&pointer, arguments[1], cwd)) {
         Result result = ask(&pointer, arguments, cwd, &payload);

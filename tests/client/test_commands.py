@@ -1,9 +1,10 @@
 import json
+import signal
 import subprocess
 
 from hookd_protocol import jsontext
 from tests.support.project import DENY, HOOKD, bash
-from tests.support.waiting import is_running
+from tests.support.waiting import is_running, until
 
 LINE = jsontext.dump(bash("ls")) + "\n"
 
@@ -89,3 +90,19 @@ def test_a_deleted_folder_is_named_as_the_cause(project):
         ["sh", "-c", f"rm -r {gone}; hookd status"], cwd=gone, env=project.env, capture_output=True, text=True
     )
     assert (done.returncode, "folder has been deleted" in done.stderr) == (1, True)
+
+
+def test_text_that_the_terminal_has_no_letters_for_is_escaped(project):
+    project.configure("echo ❌ >&2; exit 1")
+    for command in (["try", "ls"], ["status"], ["log"]):
+        assert r"\u274c" in project.hookd(*command, env={"PYTHONIOENCODING": "latin-1"}).stdout
+
+
+def test_a_closed_terminal_ends_the_benchmarks_own_daemon(project):
+    project.configure("touch started")
+    (scratch := project.base / "tmp").mkdir()
+    bench = project.spawn([*HOOKD, "bench"], env=project.env | {"TMPDIR": str(scratch)})
+    until((project.root / "started").exists)
+    bench.send_signal(signal.SIGHUP)
+    bench.wait()
+    assert (list(scratch.iterdir()), list(project.runtime.glob("*.sock"))) == ([], [])

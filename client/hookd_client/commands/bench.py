@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 
 import click
@@ -28,6 +29,8 @@ from hookd_protocol.disk.settings import read as read_settings
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON list.")
 def command(names: tuple[str, ...], calls: int, gap: float, line: str, as_json: bool) -> None:
     """Time your hooks through hookd, and as an agent would start them. This really runs them."""
+    if not math.isfinite(gap):
+        raise click.BadParameter(f"{gap} is no number of seconds.", param_hint="--gap")
     found = workspace.find(Path.cwd())
     folder, settings = found.folder, read_settings(found)
     hooks = settings.config.hooks
