@@ -70,8 +70,8 @@ async def _reply(event: Stop, exchange: Exchange) -> str:
         with trio.move_on_after(_TRANSCRIPT_WAIT):
             while True:
                 rows = jsontext.rows_in(read_end(event.transcript))
-                # It may not have been written to since the last stop, whose reply it would give again.
-                if rows[-1:] != session.last_rows and (reply := abilities.last_reply(rows)) is not None:
+                is_stale = abilities.writes_late and rows[-1:] == session.last_rows
+                if not is_stale and (reply := abilities.last_reply(rows)) is not None:
                     session.last_rows = rows[-1:]
                     return reply
                 await trio.sleep(0.02)

@@ -43,6 +43,7 @@ class Abilities(Struct, frozen=True, kw_only=True):
     joins_replies: bool = False  # after a stop hook's block, its reply text still begins with the earlier one
     # For an agent whose stop has no reply: find it in its transcript's rows. None while it is not there yet.
     last_reply: Callable[[list[JsonObject]], str | None] | None = None
+    writes_late: bool = False  # at a stop, its transcript may still end where it did at the last one
 
 
 Rewrites = list[tuple[ToolCall, JsonObject | None]]  # each part of one call, and its new input if it has one

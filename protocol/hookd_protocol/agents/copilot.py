@@ -145,6 +145,7 @@ AGENT = Agent(
         shows_notices=lambda env: False,
         echoes_stop_reason=True,
         last_reply=_last_reply,
+        writes_late=True,
     ),
     events=_events,
     native_input=_TOOLBOX.native_input,
