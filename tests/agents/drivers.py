@@ -122,6 +122,22 @@ class Codex(Driver):
             config.write("required = true")
         return call("mcp__my_srv/look_up")
 
+    def approve_hooks(self):
+        """Records each entry's approval as /hooks does, with the hash that Codex itself gives for it."""
+        server = self.project.spawn([self.argv[0], "app-server"], env=self.env, text=True)
+
+        def ask(method, **params):
+            print(
+                json.dumps({"id": method, "method": method, "params": params}), file=server.stdin, flush=True
+            )
+            return next(said for said in map(json.loads, server.stdout) if said.get("id") == method)["result"]
+
+        ask("initialize", clientInfo={"name": "test", "version": "1"})
+        hooks = ask("hooks/list", cwds=[str(self.cwd)])["data"][0]["hooks"]
+        state = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks}
+        ask("config/value/write", keyPath="hooks.state", value=state, mergeStrategy="upsert")
+        server.communicate(timeout=20)
+
 
 class Gemini(Driver):
     name = "gemini"

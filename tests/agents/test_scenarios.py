@@ -350,6 +350,21 @@ def test_a_deny_with_a_blank_reason_holds(agent, project, model):
     assert ("no reason given" in model.heard(), (agent.cwd / "ran").exists()) == (True, False)
 
 
+@only(Codex)
+def test_doctor_knows_which_entries_codex_skips_for_want_of_approval(agent, project):
+    agent.argv.remove("--dangerously-bypass-hook-trust")
+    project.configure(DENY)
+    entries = project.home / ".codex/hooks.json"
+    entries.write_text(entries.read_text().replace("codex Stop ", "codex  Stop "))
+    assert "skips hookd's entries for SessionStart, " in project.hookd("doctor", code=1).stdout
+    agent.approve_hooks()
+    project.hookd("install", "codex")  # changes that one entry, as it would change all after a move
+    assert "skips hookd's entries for Stop." in project.hookd("doctor", code=1).stdout
+    project.configure(DENY, {"run": "touch stopped", "on": "stop"})
+    agent.run(agent.shell("touch ran"))
+    assert ((agent.cwd / "ran").exists(), (project.root / "stopped").exists()) == (False, False)
+
+
 @only(Gemini)
 def test_a_guard_sees_the_file_that_gemini_will_take_a_path_for(agent, project, model):
     project.configure(f"grep -q -e /sub/secret -e 'my key' && {{ {DENY}; }}; true")

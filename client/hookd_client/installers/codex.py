@@ -1,3 +1,5 @@
+import hashlib
+import json
 import os
 import re
 from contextlib import suppress
@@ -15,8 +17,14 @@ def home() -> Path:
     return folder("CODEX_HOME", "~/.codex")
 
 
+def _hash(event: str, entry: JsonObject) -> str:
+    """What Codex records on approving an entry as hookd writes it: with a timeout, and no matcher."""
+    identity = {"event_name": event, "hooks": [{"async": False} | entry]}
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
+
+
 def _unapproved(text: str) -> list[str]:
-    """Only Codex can tell whether an approval's hash is still right."""
     approvals: JsonObject = {}
     with suppress(FormatError, OSError):
         settings = config.toml_value(edits.read(home() / "config.toml") or "")
@@ -28,7 +36,8 @@ def _unapproved(text: str) -> list[str]:
         approval = object_in(
             approvals.get(os.path.join(home(), place)) or approvals.get(os.path.join(home().resolve(), place))
         )
-        if handler.is_hookds and not (approval.get("trusted_hash") and approval.get("enabled", True)):
+        is_current = approval.get("trusted_hash") == _hash(event, handler.fields)
+        if handler.is_hookds and not (is_current and approval.get("enabled", True)):
             events.append(handler.event)
     return events
 
