@@ -214,7 +214,8 @@ class OpenCode(Driver):
 
     def use_provider(self, package):
         options = {"baseURL": f"{self.model.url}/v1", "apiKey": "dummy"}
-        provider = {"rig": {"npm": package, "models": {"fake": {"tool_call": True}}, "options": options}}
+        fake = {"tool_call": True, "limit": {"context": 200_000, "output": 8000}}  # or it never compacts
+        provider = {"rig": {"npm": package, "models": {"fake": fake}, "options": options}}
         models = {"model": "rig/fake", "small_model": "rig/fake", "enabled_providers": ["rig"]}
         self.merge(self.CONFIG, provider=provider, autoupdate=False, share="disabled", **models)
 

@@ -11,6 +11,7 @@ import pytest
 from tests.agents import tools
 from tests.agents.drivers import Claude, Codex, Copilot, Gemini, OpenCode
 from tests.agents.pi.driver import Pi
+from tests.support.model import Used, call
 from tests.support.project import DENY, STUBBORN_TREE, replying, specific
 from tests.support.waiting import until, until_gone
 
@@ -242,14 +243,57 @@ def test_a_subagent_is_guarded_and_its_end_is_not_the_turns(agent, project, mode
     project.configure(
         {"run": "echo SUB-DENIED >&2; exit 2", "tools": "Bash"},
         {"run": "cat >> seen.jsonl", "on": ["input", "subagent_start", "subagent_stop", "stop"]},
+        {"run": specific(additionalContext="SUB-BRIEFING"), "on": "subagent_start"},
     )
     agent.run(agent.delegate("look"), agent.shell("touch ran"), "sub done", "all done")
+    assert ("SUB-BRIEFING" in model.heard(1), "SUB-BRIEFING" in model.heard()) == (True, False)
     assert ("SUB-DENIED" in model.heard(2), (agent.cwd / "ran").exists()) == (True, False)
     assert [(seen["hook_event_name"], seen.get("last_assistant_message")) for seen in project.recorded()] == [
         ("UserPromptSubmit", None),
         ("SubagentStart", None),
         ("SubagentStop", "sub done"),
         ("Stop", "all done"),
+    ]
+
+
+@only(Codex)
+def test_codexs_subagent_is_briefed_and_guarded_while_its_parent_waits(agent, project, model):
+    def step(request):
+        made = {item["name"] for item in request["input"] if "name" in item}
+        if "spawn_agent" not in made:
+            return "sub done" if made else agent.shell("touch ran")
+        spawned = next(json.loads(item["output"]) for item in request["input"] if "output" in item)
+        wait = call("multi_agent_v1/wait_agent", targets=[spawned["agent_id"]])
+        return "all done" if "wait_agent" in made else wait
+
+    project.configure(
+        {"run": "echo SUB-DENIED >&2; exit 2", "tools": "Bash"},
+        {"run": specific(additionalContext="SUB-BRIEFING"), "on": "subagent_start"},
+        {"run": "cat >> seen.jsonl", "on": ["input", "subagent_start", "subagent_stop", "stop"]},
+    )
+    agent.run(call("multi_agent_v1/spawn_agent", message="look"), *[step] * 4)
+    assert any("SUB-BRIEFING" in heard and "SUB-DENIED" in heard for heard in map(model.heard, range(5)))
+    assert ("SUB-BRIEFING" in model.heard(), (agent.cwd / "ran").exists()) == (False, False)
+    assert [(seen["hook_event_name"], seen.get("last_assistant_message")) for seen in project.recorded()] == [
+        ("UserPromptSubmit", None),
+        ("SubagentStart", None),
+        ("SubagentStop", "sub done"),
+        ("Stop", "all done"),
+    ]
+
+
+@only(OpenCode)
+def test_a_turn_that_is_compacted_is_briefed_again_once(agent, project, model):
+    project.configure(
+        {"run": "cat >> seen.jsonl", "on": ["session_start", "compact"]},
+        {"run": "grep -q '\"compact\"' && echo BRIEFED-AGAIN || echo BRIEFED-FIRST", "on": "session_start"},
+    )
+    agent.run([agent.shell("true"), Used(250_000)], agent.shell("echo one"), agent.shell("echo two"))
+    assert [model.heard().count(text) for text in ("BRIEFED-FIRST", "BRIEFED-AGAIN")] == [0, 1]
+    assert [seen.get("source") or seen["trigger"] for seen in project.recorded()] == [
+        "startup",
+        "auto",
+        "compact",
     ]
 
 

@@ -1,7 +1,8 @@
 """The scripted model. It speaks each agent's API on loopback, and keeps the requests that it gets.
 
 A request that offers tools belongs to the agent's main loop, and uses up one step. A step is a reply's
-text, a call such as `call("bash", command="ls")`, or a list of those to be given at once.
+text, a call such as `call("bash", command="ls")`, or a list of those to be given at once. It may also be a
+function from the request to a step, for conversations that run side by side.
 """
 
 import json
@@ -16,6 +17,12 @@ from tests.support import model_apis
 class Call(NamedTuple):
     name: str
     input: Any
+
+
+class Used(NamedTuple):
+    """In a step's list: how much of the context window the reply says is used."""
+
+    tokens: int
 
 
 def call(name, /, **arguments):
@@ -47,10 +54,12 @@ class Model(ThreadingHTTPServer):
             if body.get("tools"):
                 self.requests.append(body)
                 step = self.steps.pop(0) if self.steps else "done"
+        step = step(body) if callable(step) else step
         calls = step if isinstance(step, list) else [step]
         numbered = [(f"call_{number}_{n}", *made) for n, made in enumerate(calls) if isinstance(made, Call)]
         text = "".join(made for made in calls if isinstance(made, str))
-        return model_apis.Reply(number, body.get("model"), text, numbered)
+        tokens = next((made.tokens for made in calls if isinstance(made, Used)), 10)
+        return model_apis.Reply(number, body.get("model"), text, numbered, tokens)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -9,6 +9,7 @@ class Reply(NamedTuple):
     model: str
     text: str
     calls: list  # of (id, name, input)
+    tokens: int  # in the request
 
 
 def _stream(chunks):
@@ -29,7 +30,7 @@ def chat_completions(reply):
         ]
     head = {"id": "fake", "object": "chat.completion.chunk", "created": 0, "model": reply.model}
     end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if reply.calls else "stop"}
-    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+    usage = {"prompt_tokens": reply.tokens, "completion_tokens": 1, "total_tokens": reply.tokens + 1}
     chunks = [head | {"choices": [{"index": 0, "delta": delta}]}, head | {"choices": [end], "usage": usage}]
     return _stream([*map(json.dumps, chunks), "[DONE]"])
 
@@ -39,7 +40,7 @@ def _named_events(events):
 
 
 def messages(reply):
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": reply.tokens, "output_tokens": 1}
     message = {"id": f"msg_{reply.number}", "type": "message", "role": "assistant", "model": reply.model}
     events = [
         {"type": "message_start", "message": message | {"content": [], "stop_reason": None, "usage": usage}}
@@ -79,7 +80,7 @@ def responses(reply):
         {"type": "message", "id": f"msg_{reply.number}", "role": "assistant", "content": content}
     ]
     response = {"id": f"resp_{reply.number}", "model": reply.model}
-    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+    usage = {"input_tokens": reply.tokens, "output_tokens": 1, "total_tokens": reply.tokens + 1}
     done = [
         {"type": "response.output_item.done", "output_index": n, "item": item} for n, item in enumerate(items)
     ]
@@ -96,7 +97,7 @@ def responses(reply):
 def _gemini(reply):
     parts = [{"functionCall": {"id": id, "name": name, "args": input}} for id, name, input in reply.calls]
     content = {"role": "model", "parts": parts or [{"text": reply.text}]}
-    usage = {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 15}
+    usage = {"promptTokenCount": reply.tokens, "candidatesTokenCount": 1, "totalTokenCount": reply.tokens + 1}
     return json.dumps(
         {"candidates": [{"index": 0, "content": content, "finishReason": "STOP"}], "usageMetadata": usage}
     )

@@ -7,6 +7,7 @@ import { Link, PASS, printable, replaceInPlace } from "./link.js";
 /** @typedef {import("./link.js").Decision} Decision */
 
 const STREAM_HEADER = "x-hookd-session";
+const BRIEFING = { hookdBriefing: true }; // in the metadata of whatever carries one
 const TOOL_CALL_LAG_MS = 100; // from the end of a model's stream to the start of its last tool call
 const UNSEEN_STREAM_MS = 1000; // how long to give a stream that does not go through fetch
 
@@ -96,6 +97,19 @@ export const Hookd = async ({ client, directory }) => {
     return /** @type {Session} */ (sessions.get(id));
   }
 
+  /** @param {string} id @param {number} [limit] of the last messages @returns {Promise<any[]>} */
+  async function partsOf(id, limit) {
+    const messages = await client.session.messages({ path: { id }, query: { limit } }).catch(() => undefined);
+    return messages?.data?.flatMap((message) => message.parts) ?? [];
+  }
+
+  /** Whether a resumed conversation has had a briefing since it was last compacted. @param {string} id */
+  async function holdsBriefing(id) {
+    const parts = await partsOf(id);
+    const since = parts.slice(parts.map((part) => part.type).lastIndexOf("compaction") + 1);
+    return since.some((part) => (part.state ?? part).metadata?.hookdBriefing);
+  }
+
   /**
    * Never throws, because OpenCode blocks a call whose hook does.
    * @param {Session} session @param {object} fields @param {number} [within] @returns {Promise<Decision>}
@@ -162,9 +176,10 @@ export const Hookd = async ({ client, directory }) => {
       session.settings = { agent: message.agent, model: message.model };
       if (prompt === session.feedback) return;
       const context = [];
+      let metadata;
       if (!session.started) {
         session.started = true;
-        session.briefed = session.isNew ? undefined : true;
+        session.briefed = (!session.isNew && (await holdsBriefing(sessionID))) || undefined;
         const source = session.isNew ? "startup" : "resume";
         context.push(...(await send(session, { event: "session_start", source })).context);
       }
@@ -175,11 +190,13 @@ export const Hookd = async ({ client, directory }) => {
           throw new Error(decision.reason);
         }
         context.push(...decision.context);
+        if (decision.briefing) metadata = BRIEFING;
       }
       if (context.length === 0) return;
       // Parts are ordered by id, and this one has to come last.
       const id = `${parts.at(-1)?.id.slice(0, 16) ?? "prt_"}zz${randomBytes(6).toString("hex")}`;
-      parts.push({ id, sessionID, messageID: message.id, type: "text", text: context.join("\n\n"), synthetic: true });
+      const text = context.join("\n\n");
+      parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true, metadata });
     },
 
     async "chat.headers"({ sessionID, agent }, { headers }) {
@@ -215,6 +232,7 @@ export const Hookd = async ({ client, directory }) => {
       const decision = await send(session, { event: "tool_result", ...call, output, failed });
       const added = [decision.reason, ...decision.context].filter(Boolean);
       if (!isMcp) {
+        if (decision.briefing) result.metadata = { ...result.metadata, ...BRIEFING };
         result.output = [decision.output ?? output, ...added].join("\n\n");
         return;
       }
@@ -238,7 +256,9 @@ export const Hookd = async ({ client, directory }) => {
     async "experimental.session.compacting"({ sessionID }) {
       const session = await sessionOf(sessionID);
       session.briefed = undefined;
-      if (session.root === session.id) await send(session, { event: "compact" });
+      if (session.root !== session.id) return;
+      const request = (await partsOf(sessionID, 1)).find((part) => part.type === "compaction");
+      await send(session, { event: "compact", trigger: request?.auto === false ? "manual" : "auto" });
     },
 
     async event({ event }) {

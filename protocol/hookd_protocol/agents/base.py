@@ -41,6 +41,11 @@ class Abilities(Struct, frozen=True, kw_only=True):
     echoes_stop_reason: bool = False  # it raises its prompt event again for a stop hook's reason
     asks_late: bool = False  # a hookd inside the agent may already have judged the call
     joins_replies: bool = False  # after a stop hook's block, its reply text still begins with the earlier one
+    ends_twice: bool = False  # it may raise one session's end again
+    compacts_mid_turn: bool = (
+        False  # and goes on with no session start, so a tool's result takes the briefing
+    )
+    compaction_mark: bytes = b""  # what its transcript gains in a compaction that it does not announce
     # For an agent whose stop has no reply: find it in its transcript's rows. None while it is not there yet.
     last_reply: Callable[[list[JsonObject]], str | None] | None = None
     writes_late: bool = False  # at a stop, its transcript may still end where it did at the last one

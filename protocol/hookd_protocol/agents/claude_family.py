@@ -24,7 +24,7 @@ NOTICES_AT = ("session_start", "input", "before_agent_start", "tool_call", "tool
 
 def events(toolbox: Toolbox, raw: Raw) -> list[AnyEvent]:
     get, agent = raw.payload.get, toolbox.agent
-    in_subagent = raw.name.startswith("Subagent") or "Tool" in raw.name
+    in_subagent = raw.name.startswith(("Subagent", "PreCompact")) or "Tool" in raw.name
     common: dict[str, Any] = {
         "session": get("session_id"),
         "cwd": get("cwd"),

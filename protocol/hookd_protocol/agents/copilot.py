@@ -144,6 +144,7 @@ AGENT = Agent(
         notices_at=(),
         shows_notices=lambda env: False,
         echoes_stop_reason=True,
+        compacts_mid_turn=True,
         last_reply=_last_reply,
         writes_late=True,
     ),

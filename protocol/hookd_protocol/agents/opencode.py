@@ -7,6 +7,19 @@ from hookd_protocol.agents.calls import Toolbox, mcp_name, object_in
 from hookd_protocol.events import AnyEvent
 from hookd_protocol.vocabulary import Tool, absolute
 
+_FIELDS = (
+    "event",
+    "session",
+    "cwd",
+    "subagent",
+    "call",
+    "output",
+    "failed",
+    "source",
+    "prompt",
+    "reply",
+    "trigger",
+)
 _FILE = {"filePath": "file_path"}
 _EDIT = {"oldString": "old_string", "newString": "new_string", "replaceAll": "replace_all"}
 _TOOLBOX = Toolbox(
@@ -29,8 +42,7 @@ _TOOLBOX = Toolbox(
 
 
 def _events(raw: Raw) -> list[AnyEvent]:
-    known = ("event", "session", "cwd", "subagent", "call", "output", "failed", "source", "prompt", "reply")
-    fields = {key: raw.payload[key] for key in known if key in raw.payload}
+    fields = {key: raw.payload[key] for key in _FIELDS if key in raw.payload}
     if fields.get("event") == "input":
         del fields["event"]
         return prompt_events(raw, "opencode", briefed=raw.payload.get("briefed"), **fields)
@@ -47,7 +59,13 @@ def _events(raw: Raw) -> list[AnyEvent]:
 
 AGENT = Agent(
     name="opencode",
-    abilities=Abilities(ask=False, allow=False, halt=False, context_at=("before_agent_start", "tool_result")),
+    abilities=Abilities(
+        ask=False,
+        allow=False,
+        halt=False,
+        context_at=("before_agent_start", "tool_result"),
+        compacts_mid_turn=True,
+    ),
     events=_events,
     native_input=_TOOLBOX.native_input,
     reply=plugin_reply,
