@@ -99,7 +99,7 @@ def test_a_whole_session_reaches_its_hooks_once_and_their_words_reach_the_model(
     assert [model.heard(0).count(text) for text in ("THE-BRIEFING", "THE-HINT")] == [1, 1]
     assert all(text in model.heard(1) for text in ("THE-BRIEFING", "THE-CONTEXT", "THE-FEEDBACK", "4200"))
     start, prompt, before, after, stop, end = until(lambda: len(seen := project.recorded()) >= 6 and seen)
-    if agent.name == "copilot" and "source" in prompt:  # it raises these two in either order
+    if agent.name in ("copilot", "pi") and "source" in prompt:  # neither makes a prompt wait for the start
         start, prompt = prompt, start
     assert (start["source"], prompt["prompt"], stop["last_assistant_message"]) == (
         "startup",
