@@ -49,12 +49,13 @@ def test_what_each_agent_can_do(name):
     ]
 
 
-@pytest.mark.parametrize("name", [name for name, agent in AGENTS.items() if agent.entries])
+@pytest.mark.parametrize("name", sorted(AGENTS.keys() - {"acp"}))
 def test_which_events_each_agent_raises(name):
-    entries = AGENTS[name].entries
-    raised = {*entries.values(), *(entry.lower() for entry in entries)}
-    expected = [event in raised for event in ("compact", "session_end", "subagentstart", "subagentstop")]
-    assert [cell != "no" for cell in rows("agents.md", name)[2]] == expected
+    agent, events = AGENTS[name], ("compact", "session_end", "subagent_start", "subagent_stop")
+    raised = [event not in agent.abilities.lacks for event in events]
+    assert [cell != "no" for cell in rows("agents.md", name)[2]] == raised
+    installed = {*agent.entries.values(), *(entry.lower() for entry in agent.entries)}
+    assert not installed or [bool({event, event.replace("_", "")} & installed) for event in events] == raised
 
 
 def test_every_key_and_command_is_documented():

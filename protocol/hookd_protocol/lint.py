@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hookd_protocol import matchers, samples
+from hookd_protocol.agents import AGENTS
 from hookd_protocol.dialects import DIALECTS
 from hookd_protocol.hook import Hook
 from hookd_protocol.status import Finding
@@ -22,13 +23,6 @@ _OTHER_NAMES = {
     "Agent": ("task", "spawn_agent", "invoke_agent"),
 }
 _MEANT = {spelling: name for name in CANONICAL for spelling in (name.lower(), *_OTHER_NAMES.get(name, ()))}
-_UNRAISED = {
-    "gemini": {"subagent_start", "subagent_stop"},
-    "pi": {"subagent_start", "subagent_stop"},
-    "cursor": {"subagent_start"},
-    "antigravity": {"compact", "session_end", "subagent_start", "subagent_stop"},
-    "acp": {"tool_result", "subagent_start", "subagent_stop"},
-}
 
 
 def findings(hooks: Sequence[Hook]) -> Iterator[Finding]:
@@ -68,7 +62,7 @@ def _unraised_events(hook: Hook) -> Iterator[tuple[str, str]]:
     for trigger in hook.on:
         if trigger not in DIALECTS[hook.dialect].TRAITS.triggers:
             yield f"never runs on {trigger}, which the {hook.dialect} dialect lacks", "Take that out of `on`"
-        elif hook.agents and all(trigger in _UNRAISED.get(agent, ()) for agent in hook.agents):
+        elif hook.agents and all(trigger in AGENTS[agent].abilities.lacks for agent in hook.agents):
             yield f"never runs on {trigger}, which none of its agents raises", "Change `on` or `agents`"
 
 

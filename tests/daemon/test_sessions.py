@@ -104,6 +104,13 @@ def test_the_briefing_is_due_once_and_again_after_compaction(project):
     assert [seen["source"] for seen in project.recorded()] == ["startup", "compact"]
 
 
+def test_a_subagents_compaction_does_not_brief_its_parent_again(project):
+    project.configure({"run": "echo brief", "on": "session_start"})
+    assert project.send(TURN).context == ["brief"]
+    project.send(Compact(session="s", subagent="a"))
+    assert project.send(TURN).context == []
+
+
 @pytest.mark.parametrize(
     ("limit", "event", "runs"),
     [

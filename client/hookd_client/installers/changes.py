@@ -62,6 +62,8 @@ def for_each(agents: Iterable[str], change: Callable[[str], None]) -> None:
     for agent in agents:
         try:
             change(agent)
+        except BrokenPipeError:
+            raise  # `| head` is no fault of an agent's
         except (Problem, OSError) as error:
             Problem(f"{agent}: {error}").show()
             failed = True

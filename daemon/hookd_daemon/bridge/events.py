@@ -46,7 +46,8 @@ async def decide(event: AnyEvent, exchange: Exchange) -> Decision:
         case Stop():
             return await stops.judge(event, exchange)
         case Compact():
-            briefing.make_due(exchange.session, "compact")
+            if not event.subagent:
+                briefing.make_due(exchange.session, "compact")
             return _without_context(await exchange.judge(event))
         case SessionEnd():
             return await _session_end(event, exchange)

@@ -7,7 +7,15 @@ import shlex
 from typing import Any
 
 from hookd_protocol import patches
-from hookd_protocol.agents.base import Abilities, Agent, Raw, make_event, plugin_reply, prompt_events
+from hookd_protocol.agents.base import (
+    SUBAGENT_EVENTS,
+    Abilities,
+    Agent,
+    Raw,
+    make_event,
+    plugin_reply,
+    prompt_events,
+)
 from hookd_protocol.agents.calls import object_in, objects_in
 from hookd_protocol.events import AnyEvent
 from hookd_protocol.jsontext import JsonObject
@@ -99,6 +107,7 @@ def _file_change(kind: str, path: str, known: JsonObject, diff: JsonObject) -> C
 AGENT = Agent(
     name="acp",
     abilities=Abilities(
+        lacks=("tool_result", *SUBAGENT_EVENTS),
         replace_output=False,
         context_at=("before_agent_start",),
         # Not at session_start, when the editor may not know the session yet.

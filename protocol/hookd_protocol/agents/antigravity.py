@@ -4,7 +4,15 @@ from typing import Any
 
 from msgspec import structs
 
-from hookd_protocol.agents.base import Abilities, Agent, Raw, Rewrites, make_event, prompt_events
+from hookd_protocol.agents.base import (
+    SUBAGENT_EVENTS,
+    Abilities,
+    Agent,
+    Raw,
+    Rewrites,
+    make_event,
+    prompt_events,
+)
 from hookd_protocol.agents.calls import Toolbox, object_in
 from hookd_protocol.dialects.antigravity import MCP_TOOL, TERMINATION_REASONS, TOOLS
 from hookd_protocol.events import AnyEvent, Decision, Input, Stop, ToolCall, ToolEvent
@@ -107,6 +115,7 @@ def _folders(raw: Raw) -> list[Any]:
 AGENT = Agent(
     name="antigravity",
     abilities=Abilities(
+        lacks=("compact", "session_end", *SUBAGENT_EVENTS),
         halt=False,
         replace_output=False,
         feedback=False,

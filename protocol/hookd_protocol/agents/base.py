@@ -28,6 +28,7 @@ class Raw(NamedTuple):
 class Abilities(Struct, frozen=True, kw_only=True):
     """What an agent's replies can carry, and its quirks. The defaults suit a client that reads Decisions."""
 
+    lacks: tuple[str, ...] = ()  # the values of `on` that it never raises
     ask: bool = True
     allow: bool = True
     halt: bool = True
@@ -42,14 +43,14 @@ class Abilities(Struct, frozen=True, kw_only=True):
     asks_late: bool = False  # a hookd inside the agent may already have judged the call
     joins_replies: bool = False  # after a stop hook's block, its reply text still begins with the earlier one
     ends_twice: bool = False  # it may raise one session's end again
-    compacts_mid_turn: bool = (
-        False  # and goes on with no session start, so a tool's result takes the briefing
-    )
+    compacts_mid_turn: bool = False  # with no session start after, so a tool's result takes the briefing
     compaction_mark: bytes = b""  # what its transcript gains in a compaction that it does not announce
     # For an agent whose stop has no reply: find it in its transcript's rows. None while it is not there yet.
     last_reply: Callable[[list[JsonObject]], str | None] | None = None
     writes_late: bool = False  # at a stop, its transcript may still end where it did at the last one
 
+
+SUBAGENT_EVENTS = ("subagent_start", "subagent_stop")
 
 Rewrites = list[tuple[ToolCall, JsonObject | None]]  # each part of one call, and its new input if it has one
 

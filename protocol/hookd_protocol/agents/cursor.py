@@ -114,6 +114,7 @@ def _folders(raw: Raw) -> list[Any]:
 AGENT = Agent(
     name="cursor",
     abilities=Abilities(
+        lacks=("subagent_start",),
         ask=False,
         halt=False,
         replace_output=False,

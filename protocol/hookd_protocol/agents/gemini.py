@@ -4,7 +4,16 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from hookd_protocol.agents.base import Abilities, Agent, Raw, make_event, notice_text, prompt_events, variable
+from hookd_protocol.agents.base import (
+    SUBAGENT_EVENTS,
+    Abilities,
+    Agent,
+    Raw,
+    make_event,
+    notice_text,
+    prompt_events,
+    variable,
+)
 from hookd_protocol.agents.calls import Toolbox, object_in
 from hookd_protocol.agents.claude_family import specific
 from hookd_protocol.events import AnyEvent, Decision, paragraphs
@@ -109,6 +118,7 @@ def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
 AGENT = Agent(
     name="gemini",
     abilities=Abilities(
+        lacks=SUBAGENT_EVENTS,
         ask=False,  # it has "ask", but headless that hangs for ever, and no payload says that it is headless
         allow=False,
         feedback=False,  # its own block replaces the result

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from msgspec import Struct, structs
 
 from hookd_protocol import jsontext
-from hookd_protocol.agents.base import Abilities, Agent, Raw, Rewrites, plugin_reply
+from hookd_protocol.agents.base import SUBAGENT_EVENTS, Abilities, Agent, Raw, Rewrites, plugin_reply
 from hookd_protocol.events import AnyEvent, Native, ToolCall, ToolResult
 from hookd_protocol.jsontext import JsonObject
 from hookd_protocol.vocabulary import Tool, joined_edits, split_edits
@@ -87,7 +87,9 @@ def _native_input(parts: Rewrites) -> JsonObject | None:
 
 AGENT = Agent(
     name="pi",
-    abilities=Abilities(allow=False, context_at=("before_agent_start", "tool_result"), warns_model=True),
+    abilities=Abilities(
+        lacks=SUBAGENT_EVENTS, allow=False, context_at=("before_agent_start", "tool_result"), warns_model=True
+    ),
     events=_events,
     native_input=_native_input,
     reply=plugin_reply,
