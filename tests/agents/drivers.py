@@ -145,6 +145,8 @@ class Gemini(Driver):
     def prepare(self):
         self.argv = [tools.program("gemini"), "--model", "gemini-2.5-flash", "--approval-mode", "yolo"]
         self.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": self.model.url}
+        # It starts itself a second time, and compiling it twice takes seconds.
+        self.env |= {"GEMINI_CLI_NO_RELAUNCH": "true", "NODE_COMPILE_CACHE": str(tools.TOOLS / "cache/node")}
         self.merge(".gemini/trustedFolders.json", **{str(self.project.root): "TRUST_FOLDER"})
         self.merge(
             ".gemini/settings.json",

@@ -93,6 +93,7 @@ def test_a_whole_session_reaches_its_hooks_once_and_their_words_reach_the_model(
         {"run": "echo THE-HINT", "on": "input"},
         {"run": specific(additionalContext="THE-CONTEXT"), "on": "tool_result"},
         {"run": feedback, "on": "tool_result"},
+        {"run": "until [ -e left ]; do sleep 0.01; done; touch ended", "on": "session_end", "timeout": 60},
     )
     agent.run(agent.shell("echo $((6 * 7))00"), "All done.", prompt="begin")
 
@@ -114,6 +115,8 @@ def test_a_whole_session_reaches_its_hooks_once_and_their_words_reach_the_model(
         str(agent.cwd),
     )
     assert ("prompt_id" in before) == (agent.name == "claude")  # its own payload, whole
+    project.write("left", "")
+    until((project.root / "ended").exists)  # a slow session_end hook outlives the agent
 
 
 REWRITER = """
@@ -184,13 +187,15 @@ def test_a_refused_prompt_never_reaches_the_model(agent, project, model):
     assert (len(project.recorded()), model.requests) == (1, [])
 
 
-def test_someone_is_told_when_hooks_are_off_or_failing(agent, project, model):
-    project.configure({"run": "python3 missing.py", "name": "broken"})
+def test_someone_is_told_what_is_off_or_failing_while_an_mcp_tools_guard_holds(agent, project, model):
+    mcp_guard = {"run": "echo MCP-REFUSED >&2; exit 2", "tools": "mcp__my-srv__look-up"}
+    project.configure({"run": "python3 missing.py", "name": "broken"}, mcp_guard)
     project.configure("true", trust=False)
-    done = agent.run(agent.shell("touch fine"))
+    done = agent.run(agent.shell("touch fine"), agent.add_mcp_server())
     told = done.stdout + done.stderr + model.heard()
     assert ("has changed since it was trusted" in told, "missing.py does not exist" in told) == (True, True)
     assert (agent.cwd / "fine").exists()
+    assert ("MCP-REFUSED" in model.heard(), "MCP-FOUND" in model.heard()) == (True, False)
 
 
 def test_the_agent_works_and_warns_when_hookd_has_been_removed(agent, project, model):
@@ -203,14 +208,9 @@ def test_the_agent_works_and_warns_when_hookd_has_been_removed(agent, project, m
     assert "hooks are off" in done.stdout + done.stderr + model.heard()
 
 
-def test_an_mcp_tool_has_one_name_everywhere(agent, project, model):
-    project.configure({"run": "echo MCP-REFUSED >&2; exit 2", "tools": "mcp__my-srv__look-up"})
-    agent.run(agent.add_mcp_server())
-    assert ("MCP-REFUSED" in model.heard(), "MCP-FOUND" in model.heard()) == (True, False)
-
-
 def test_a_killed_agent_leaves_no_hook_running(agent, project):
     project.configure({"run": STUBBORN_TREE, "timeout": 100})
+    agent.env.pop("GEMINI_CLI_NO_RELAUNCH", None)
     launcher = psutil.Process(agent.start(agent.shell("true")).pid)
     until(lambda: (project.root / "tree.pids").exists(), limit=60)
     # Several agents are a launcher and a child. Their hooks' processes are spared, to leave by themselves.
@@ -218,15 +218,6 @@ def test_a_killed_agent_leaves_no_hook_running(agent, project):
         if "hookd" not in " ".join(process.cmdline()):
             process.send_signal(signal.SIGKILL)
     until_gone(project.tree())
-
-
-def test_a_slow_session_end_hook_outlives_the_agent(agent, project):
-    project.configure(
-        {"run": "until [ -e left ]; do sleep 0.01; done; touch ended", "on": "session_end", "timeout": 60}
-    )
-    agent.run()
-    project.write("left", "")
-    until((project.root / "ended").exists)
 
 
 def test_a_halt_ends_the_turn_or_says_that_it_cannot(agent, project, model):

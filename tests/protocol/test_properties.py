@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -98,6 +99,7 @@ def test_any_bytes_are_frames_or_a_format_error(data, has_length):
             assert all(isinstance(frame, frames.Frame) for frame in decoder)
 
 
+@cache
 def payloads_of(name):
     if name in ("pi", "opencode", "acp"):
         edits = {"path": "a", "filePath": "a", "patchText": "x", "edits": [{"oldText": "a", "newText": "b"}]}

@@ -37,20 +37,17 @@ async def check(project, open_rig, case, script, python=""):
             await rig.compare(2)
 
 
-PYTHONS = ["own", "oldest", "newest"]
+def in_turn(cases, *interpreters):
+    return list(product(cases, interpreters) if EVERY_WAY else zip(cases, cycle(interpreters)))
 
 
-@pytest.mark.parametrize(
-    ("name", "python"),
-    list(product(awkward.PYTHON, PYTHONS) if EVERY_WAY else zip(awkward.PYTHON, cycle(PYTHONS))),
-)
+@pytest.mark.parametrize(("name", "python"), in_turn(awkward.PYTHON, "own", "oldest", "newest"))
 async def test_python(project, open_rig, name, python):
     program = sys._base_executable if python == "own" else tools.installed(f"{python}-python/bin/python3")
     await check(project, open_rig, awkward.PYTHON[name], "hook.py", program)
 
 
-@pytest.mark.parametrize("node", ["the system's", "newest"])
-@pytest.mark.parametrize("name", awkward.NODE)
+@pytest.mark.parametrize(("name", "node"), in_turn(awkward.NODE, "the system's", "newest"))
 async def test_node(project, open_rig, name, node):
     newest = os.path.dirname(tools.installed("node/bin/node"))
     folders = [project.env["PATH"], newest]
