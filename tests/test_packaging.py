@@ -22,6 +22,8 @@ def test_the_wheel_holds_everything(project, compiler, opening):
         options = {"cwd": project.root, "env": project.env} | options
         return subprocess.run(command, check=True, capture_output=True, **options).stdout
 
+    if compiler == "cc":
+        project.needs("cc")
     build = ["-m", "hatchling", "build", "--target", "wheel", "--directory", project.base]
     run(sys.executable, *build, cwd=ROOT, env=os.environ | {"CC": compiler})
     prefix = project.base / "my (venv)"

@@ -1,7 +1,6 @@
 """A broken hook lets the work go on, and the user is told which one and why."""
 
 import os
-import shutil
 
 import pytest
 
@@ -51,6 +50,8 @@ from tests.support.project import DENY, bash, replying, specific
     ],
 )
 def test_a_failure_is_told_and_counted(project, run, cause):
+    if run == "perl missing":
+        project.needs("perl")
     project.write("plain.sh", DENY)
     project.write("sub/.keep", "")
     project.write("blind.sh", "if no-such-jq .command | grep -q rm; then exit 2; fi")
@@ -118,8 +119,8 @@ def test_an_awkward_deny_holds(project, run):
     assert project.send(bash("ls")).verdict == "block"
 
 
-@pytest.mark.skipif(not shutil.which("dash"), reason="needs dash")
 def test_a_bash_script_that_dash_gives_up_on_is_no_deny(project):
+    project.needs("dash")
     project.write("guard.sh", "set -o pipefail\n")
     project.configure("dash guard.sh")
     decision = project.send(bash("ls"))

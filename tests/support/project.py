@@ -15,6 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 import msgspec
+import pytest
 
 from hookd_client import Client, ToolCall, control
 from hookd_client.wire import Wire
@@ -98,6 +99,10 @@ class Project:
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
         command = ["git", *identity, *arguments]
         subprocess.run(command, cwd=cwd or self.root, env=self.env, check=True, capture_output=True)
+
+    def needs(self, program):
+        if not shutil.which(program, path=self.env["PATH"]):
+            pytest.skip(f"there is no {program}")
 
     def write(self, name, text, executable=False):
         path = self.root / name

@@ -135,6 +135,7 @@ def test_a_prompt_gets_the_turns_hooks_ready_and_runs_none(project):
 
 
 def test_they_die_with_the_daemon_and_take_that_for_no_event(project):
+    project.needs("node")
     project.write("a.py", "open('runs', 'a').write('x')")
     project.configure(*WAITERS[:2], WAITERS[2] | {"run": "cat >> seen.jsonl; echo y >> runs"}, WAITERS[3])
     project.send(bash("ls"))
@@ -176,6 +177,8 @@ def test_a_client_whose_environment_always_changes_does_not_fill_the_pool(projec
 
 @pytest.mark.parametrize("hook", WAITERS, ids=lambda hook: hook["run"])
 def test_one_that_was_killed_as_it_waited_costs_no_verdict(project, hook):
+    if hook["run"].startswith("node"):
+        project.needs("node")
     project.configure(hook)
     project.send(bash("ls"))
     for pid in until(lambda: waiting(project)):
