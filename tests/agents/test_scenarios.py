@@ -12,7 +12,7 @@ from tests.agents import tools
 from tests.agents.drivers import Claude, Codex, Copilot, Gemini, OpenCode
 from tests.agents.pi.driver import Pi
 from tests.support.model import Used, call
-from tests.support.project import DENY, STUBBORN_TREE, replying, specific
+from tests.support.project import DENY, EVERY_WAY, STUBBORN_TREE, replying, specific
 from tests.support.waiting import until, until_gone
 
 EVERY = [Claude, Codex, Gemini, Copilot, OpenCode, Pi]
@@ -20,6 +20,11 @@ EVERY = [Claude, Codex, Gemini, Copilot, OpenCode, Pi]
 
 def only(*drivers):
     return pytest.mark.parametrize("agent", drivers, indirect=True, ids=lambda driver: driver.name)
+
+
+def in_turn(first):
+    """Every other agent, since each start costs seconds."""
+    return only(*(EVERY if EVERY_WAY else EVERY[first::2]))
 
 
 @pytest.fixture(params=EVERY, ids=lambda driver: driver.name)
@@ -65,6 +70,7 @@ def test_one_claude_code_hook_denies_asks_guards_a_file_and_advises(agent, proje
     assert [seen["tool_name"] for seen in project.recorded()] == ["Bash", "Bash", "Write", "Bash"]
 
 
+@in_turn(1)
 def test_third_party_hooks_guard_unchanged(agent, project, model):
     project.write("work.txt", "committed")
     project.git("add", ".")
@@ -181,6 +187,7 @@ def test_stop_hooks_keep_the_turn_going_up_to_the_limit(agent, project, model):
     assert not list(project.runtime.glob("scratch-*/*"))
 
 
+@in_turn(0)
 def test_a_refused_prompt_never_reaches_the_model(agent, project, model):
     project.configure({"run": f"cat >> seen.jsonl; {DENY}", "on": "input"})
     agent.run(code=None)
@@ -208,6 +215,7 @@ def test_the_agent_works_and_warns_when_hookd_has_been_removed(agent, project, m
     assert "hooks are off" in done.stdout + done.stderr + model.heard()
 
 
+@in_turn(1)
 def test_a_killed_agent_leaves_no_hook_running(agent, project):
     project.configure({"run": STUBBORN_TREE, "timeout": 100})
     agent.env.pop("GEMINI_CLI_NO_RELAUNCH", None)
@@ -220,6 +228,7 @@ def test_a_killed_agent_leaves_no_hook_running(agent, project):
     until_gone(project.tree())
 
 
+@in_turn(0)
 def test_a_halt_ends_the_turn_or_says_that_it_cannot(agent, project, model):
     project.configure(replying({"continue": False, "stopReason": "ENOUGH"}))
     agent.run(agent.shell("touch ran"), code=None)
