@@ -8,5 +8,7 @@
     modules    keeps them out of sight until the hook imports them, and checks that they are still right
     script     runs the hook as the interpreter would have
 
+`gate.bash` and the folder `node` hold a bash or a Node until the event comes.
+
 Nothing here imports a module that is written in Python, because the hook must find none loaded.
 """

@@ -386,6 +386,75 @@ NODE = {
     "a preload": node("", {"a.js": "console.log(1)"}, run="node -r ./a.js hook.js", cold="-r"),
 }
 
+PADDING = "\n// " + "x" * 40_000 + "\n"  # enough for a file to be compiled ahead
+
+
+def bundle(code, files=None, then=None, hook="require('./big')", **more):
+    then = then and {"big.js": then + PADDING}
+    return node(hook, {"big.js": code + PADDING} | (files or {}), then=then, **more)
+
+
+NODE |= {
+    "a bundle itself": bundle(
+        f"#!/bin/node\n{REQUIRE} console.log(this === exports, arguments.length, __filename, __dirname)"
+    ),
+    "a bundle as the script": bundle(REQUIRE + "console.log(new Error().stack)", run="node big.js"),
+    "a bundle throws": bundle("function f() { throw new Error('x') } f()"),
+    "a bundle has an effect": bundle("require('fs').appendFileSync('effects', 'a')"),
+    "a bundle imports": bundle("import('./a.mjs').then(console.log)", {"a.mjs": "export const a = 1"}),
+    "a bundle is imported": bundle("exports.a = 1", hook="import('./big.js').then(console.log)"),
+    "a bundle is an ES module": bundle("export const a = 1; console.log(import.meta.url)"),
+    "a bundle is edited": bundle("console.log(1)", then="throw Error(1)"),
+    "a bundle breaks": bundle("console.log(1)", then="function ("),
+    "a bundle is transformed": bundle(
+        "console.log('a')",
+        hook="""
+        const { prototype } = require('module'), compile = prototype._compile;
+        prototype._compile = function (code, name) { return compile.call(this, code.replace("'a'", 2), name) };
+        require('./big')
+        """,
+    ),
+}
+
+INNER = NODE_SELF + REQUIRE + READ + "; require('fs').appendFileSync('effects', 'a'); process.exitCode = 2"
+
+
+def loader(options="{input: 'a'}", inner=INNER, before="", command="process.execPath, ['inner.js']", **more):
+    started = f"require('child_process').spawnSync({command}, {options})"
+    shown = "console.log(Object.keys(r), r.status, r.signal, r.error, r.output.map((o) => o && `${o}`.slice(0, 3000)))"
+    files = {"inner.js": inner, "a": "1"} | more.pop("files", {})
+    return node(f"const fs = require('fs'); {before}; const r = {started}; {shown}", files, **more)
+
+
+NODE |= {
+    "a loader": loader(),
+    "a loader that finds Node on the path": loader(command="'node', ['inner.js', 'x y']"),
+    "a loader that shares its streams": loader("{stdio: 'inherit'}", before="console.log(1)"),
+    "a loader with a folder and variables": loader(
+        "{cwd: 'sub', env: {B: '=', NODE_OPTIONS: '--no-warnings', ...process.env}, stdio: ['ignore']}",
+        files={"sub/inner.js": INNER},
+    ),
+    "a loader's script is edited": loader(then={"inner.js": "throw 1"}),
+    "a loader's script is deleted": loader(then={"inner.js": None}),
+    "a loader's package changes": loader(
+        files={"package.json": "{}"}, then={"package.json": '{"type":"module"}'}
+    ),
+    "a loader changes its command": loader(before="process.env.A = fs.readFileSync('a')", then={"a": "2"}),
+    "a loader changes its umask": loader(before="process.umask(+fs.readFileSync('a'))", then={"a": "2"}),
+    "a loader starts nothing": loader(before="if (fs.existsSync('off')) process.exit(0)", then={"off": ""}),
+    "a loader's time is up": loader("{timeout: 300, killSignal: 'SIGKILL'}", "setTimeout(() => {}, 60_000)"),
+    "a loader's buffer is full": loader(
+        "{maxBuffer: 10}", "console.log('a'.repeat(20)); setTimeout(() => {}, 60_000)"
+    ),
+    "a loader's input is not read": loader("{input: 'a'.repeat(5e6)}", ""),
+    "a loader's script is killed": loader(inner="process.kill(process.pid, 'SIGKILL')"),
+    "a loader's script is a bundle": loader(inner="throw new Error('x')" + PADDING),
+    "a loader that throws": node(
+        "try { require('child_process').execFileSync('node', ['a.js']) } catch (e) { console.log(e.stack) }",
+        {"a.js": "console.error('no'); process.exit(3)"},
+    ),
+}
+
 SHOW = 'echo "$0" "$@"; cat; env | sort; exit 2'
 BASH_SELF = 'echo "$_ $? $- $SECONDS $SHLVL"; compgen -A function; compgen -v; ls /proc/$$/fd; ' + SHOW
 OTHER = {

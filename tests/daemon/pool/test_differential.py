@@ -5,13 +5,16 @@ import shutil
 import sys
 import textwrap
 import venv
+from contextlib import suppress
 from itertools import cycle, product
 
+import psutil
 import pytest
 
 from tests.agents import tools
 from tests.daemon.pool import awkward
 from tests.support.matrix import thinned
+from tests.support.waiting import is_running, until
 
 ROUNDS = 4  # cold, forked, forked with its modules, and once more
 
@@ -223,3 +226,33 @@ async def test_third_party_guards(project, open_rig, name):
             exit, _ = await rig.compare(payload=payload.encode())
             assert ('"deny"' in exit.stdout or '"ask"' in exit.stdout) == is_stopped
         assert rig.starts[-1] == "auto", rig.note
+
+
+async def test_a_loaders_node_is_running_before_the_event(project, open_rig):
+    project.needs("node")
+    put(project, awkward.NODE["a loader"].files | {"hook.js": awkward.NODE["a loader"].hook})
+    put(project, {"inner.js": "console.log(`pid ${process.pid}, parent ${process.ppid}`)"})
+
+    def waiting():
+        with suppress(psutil.Error):
+            everything = psutil.Process().children(recursive=True)
+            return next((one for one in everything if "inner.js" in one.cmdline()), None)
+
+    async with open_rig("node hook.js") as rig:
+        for _ in range(2):
+            await rig.pooled()
+        second = until(waiting)
+        assert f"pid {second.pid}, parent {second.ppid()}" in (await rig.pooled())[0].stdout
+        (second := until(waiting)).kill()
+        second.wait()
+        assert "0 null undefined" in (await rig.pooled())[0].stdout
+        last = until(waiting)
+    until(lambda: not is_running(last.pid))
+
+
+async def test_a_bundle_is_compiled_ahead_where_node_has_no_cache(project, open_rig):
+    project.needs("node")
+    shown = "console.log(module._compile !== Module.prototype._compile || 'enableCompileCache' in Module)"
+    put(project, {"hook.js": f"const Module = require('module'); {shown}{awkward.PADDING}"})
+    async with open_rig("node hook.js") as rig:
+        assert [(await rig.pooled())[0].stdout for _ in range(3)][-1] == "true\n"

@@ -1,7 +1,11 @@
-"""`auto` for Node: the hook's own command is run, and held just before the script is read."""
+"""`auto` for Node: the hook's own command is run, and held just before the script is read.
+
+`hookd_daemon/preload/node` is the other half.
+"""
 
 import json
 import os
+from pathlib import Path
 
 from hookd_daemon import preload
 from hookd_daemon.launch.spec import Launch
@@ -11,7 +15,7 @@ from hookd_daemon.pool.starts.recognise import Program
 from hookd_daemon.pool.watched_files import WatchedFiles
 from hookd_protocol.disk import addresses
 
-_GATE = os.path.join(os.path.dirname(preload.__file__), "gate.cjs")
+_GATE = os.path.join(os.path.dirname(preload.__file__), "node", "gate.cjs")
 
 
 class Node(Starter):
@@ -29,14 +33,24 @@ class Node(Starter):
             watched.watch_at_and_above(folder, "package.json")
         if script.endswith("[eval]") and any(word.startswith("-") for word in program.arguments[2:3]):
             raise CannotPrestart(f"its option {program.arguments[2]} is not known to be safe")
-        own = launch.env.get("NODE_OPTIONS")
-        cache = addresses.cache_folder() / "node"
-        variables = {
-            "NODE_OPTIONS": f"--require {json.dumps(_GATE, ensure_ascii=False)} {own or ''}",
-            "HOOKD_GATE": json.dumps({"options": own, "cache": str(cache)}),
-        }
-        self._gated = launch._replace(env=launch.env | variables)
+        self._notes: Path | None = None  # what its processes tell the later ones
 
     async def prepare(self) -> Process:
         self.note = "Node is booted before each call"
-        return await self._context.spawner.spawn(self._gated, "at the gate")
+        self._notes = self._notes if self._notes and self._notes.exists() else self._context.new_file()
+        own = self._launch.env.get("NODE_OPTIONS")
+        settings = {
+            "options": own,
+            "cache": str(addresses.cache_folder() / "node"),
+            "notes": str(self._notes),
+        }
+        variables = {
+            "NODE_OPTIONS": f"--require {json.dumps(_GATE, ensure_ascii=False)} {own or ''}",
+            "HOOKD_GATE": json.dumps(settings),
+        }
+        gated = self._launch._replace(env=self._launch.env | variables)
+        return await self._context.spawner.spawn(gated, "at the gate")
+
+    def close(self) -> None:
+        if self._notes:
+            self._notes.unlink(missing_ok=True)
