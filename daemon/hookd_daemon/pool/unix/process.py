@@ -7,6 +7,7 @@ assert sys.platform != "win32"
 import fcntl
 import os
 import selectors
+import signal
 import termios
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +24,7 @@ from hookd_protocol.disk.files import PASSING_ERRORS
 from hookd_protocol.vendors.dialect import Exit
 
 _EXIT_LIMIT = 1  # seconds for a process that has nothing more to do
+_PENDING_SIGNALS = 28  # their place in /proc/PID/stat, after the name
 
 
 class KeptProcess(Process):
@@ -135,7 +137,7 @@ class KeptProcess(Process):
     def is_alive(self) -> bool:
         has_no_pipes = not any(self._launch.outputs)  # so their closing says nothing
         is_alive = super().is_alive() or (has_no_pipes and self.code is None and not self._error)
-        return is_alive and not self._keeper_error
+        return is_alive and not self._keeper_error and not _is_being_killed(self.pid)
 
     def _poll(self) -> None:
         for key, _ in self._keeper.selector.select(0):
@@ -207,3 +209,11 @@ class KeptProcess(Process):
         self._close_stdin()
         for pipe in {*self._open, self._stdin_reader} - {-1}:
             os.close(pipe)
+
+
+def _is_being_killed(pid: int | None) -> bool:
+    """On Linux, a killed process that has not had its turn yet still takes what comes down its pipe."""
+    with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+        pending = int(file.read(4096).rpartition(b")")[2].split()[_PENDING_SIGNALS])
+        return bool(pending >> (signal.SIGKILL - 1) & 1)
+    return False
