@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from pathlib import Path
 
 from tests.support.project import DENY, HOOKD, bash
 from tests.support.waiting import until
@@ -72,3 +73,15 @@ def test_another_jobs_runs_do_not_count(project):
         project.send(bash("crash"))
         job.communicate(b"go\n")
         assert job.returncode == code
+
+
+def test_an_event_that_a_plugin_could_not_deliver_counts(project):
+    project.needs("node")
+    project.configure(CRASHES)
+    client = (Path(__file__).parents[2] / "client/js/index.js").as_uri()
+    event = "{event: 'tool_call', session: 's', tool: 'Bash', input: {}}"
+    project.write(
+        "a.mjs",
+        f"import {{ Client }} from '{client}'; await new Client({{command: ['false']}}).send({event})",
+    )
+    assert "Command failed: false" in verify(project, f"{send()}; node a.mjs", code=1)

@@ -84,8 +84,10 @@ class Plugin(Send):
     def argv(self):
         script = self.project.base / "plugin.mjs"
         if not script.exists():  # another client may be reading it
-            link = (files("hookd_client") / "plugins/link.js").read_text("utf-8")
-            script.with_name("link.mjs").write_text(link.replace('["hookd"]', json.dumps(HOOKD)), "utf-8")
+            sources = shutil.copytree(files("hookd_client") / "plugins", script.with_name("plugins"))
+            link = (sources / "link.js").read_text("utf-8")
+            (sources / "link.js").write_text(link.replace('["hookd"]', json.dumps(HOOKD)), "utf-8")
+            (sources / "package.json").write_text('{"type": "module"}')
             shutil.copy(SCRIPTS / "plugin.mjs", script)
         node = shutil.which("node") or tools.installed("node/bin/node")
         return [node, str(script)]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hookd_protocol.text.jsontext import FormatError
 
 _MARK = "// Written by `hookd install`, which replaces this file. `hookd uninstall` removes it."
-_IMPORT = re.compile(r'^import .* from "\./link\.js";\n', re.MULTILINE)
+_IMPORT = re.compile(r'^import .* from "\./\w+\.js";\n', re.MULTILINE)
 _COMMAND = 'const HOOKD = ["hookd"];'
 
 
@@ -22,10 +22,10 @@ class Plugin(NamedTuple):
             raise FormatError("hookd did not write this file; move it away first")
         sources = files("hookd_client") / "plugins"
         command = json.dumps([sys.executable, "-P", "-m", "hookd_client"])
-        # OpenCode would load each of link.js's exports as a plugin, so they are made private.
-        link = (sources / "link.js").read_text("utf-8").replace("\nexport ", "\n")
-        own = _IMPORT.sub("", (sources / self.source).read_text("utf-8"))
-        return "\n".join([_MARK, link.replace(_COMMAND, f"const HOOKD = {command};"), own])
+        shared = "\n".join((sources / name).read_text("utf-8") for name in ("connection.js", "link.js"))
+        # OpenCode would load each of their exports as a plugin, so they are made private.
+        shared = shared.replace("\nexport ", "\n").replace(_COMMAND, f"const HOOKD = {command};")
+        return _IMPORT.sub("", "\n".join([_MARK, shared, (sources / self.source).read_text("utf-8")]))
 
     def uninstalled(self, text: str) -> str | None:
         return None if _MARK in text else text

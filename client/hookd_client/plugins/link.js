@@ -1,15 +1,13 @@
-// One connection to a workspace's hookd daemon, made again when it is lost.
+// The way to a workspace's daemon: finding it, connecting again when it is lost, and failing closed without it.
 
 import { execFile, spawn } from "node:child_process";
-import { existsSync, readFileSync as readFile, statSync } from "node:fs";
+import { appendFileSync as appendFile, existsSync, readFileSync as readFile, statSync } from "node:fs";
 import { connect } from "node:net";
 import { setTimeout as pause } from "node:timers/promises";
+import { Connection, Frozen, PATIENCE_TICKS, Refused, TICK_MS, Unjudged } from "./connection.js";
 
 const HOOKD = ["hookd"];
 const PROTOCOL = 1;
-const MAX_FRAME = 64 * 1024 * 1024;
-const TICK_MS = 500;
-const PATIENCE_TICKS = 8; // the daemon sends a frame every tick while it works
 const START_TICKS = 30;
 const RETRY_MS = 30_000;
 const RECONNECT_MS = 1000;
@@ -29,11 +27,6 @@ const RECONNECT_MS = 1000;
 /** @type {Decision} */
 export const PASS = { verdict: "pass", reason: "", context: [], notices: [] };
 
-class Frozen extends Error {}
-class Refused extends Error {}
-/** The daemon itself could not judge the event, and has found that no hook fails closed for it. */
-class Unjudged extends Refused {}
-
 /** Hooks' words are shown in a terminal, where they must stay text. @param {string} text */
 export function printable(text) {
   return text.replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f]/g, (c) => `\\x${c.charCodeAt(0).toString(16).padStart(2, "0")}`);
@@ -43,15 +36,6 @@ export function printable(text) {
 export function replaceInPlace(input, rewrite) {
   for (const key of Object.keys(input)) delete input[key];
   Object.assign(input, rewrite);
-}
-
-/** @param {object} frame */
-function encode(frame) {
-  const body = Buffer.from(JSON.stringify(frame));
-  if (body.length > MAX_FRAME) throw new Refused("the event is over the limit of 64 MiB");
-  const header = Buffer.alloc(4);
-  header.writeUInt32BE(body.length);
-  return Buffer.concat([header, body]);
 }
 
 /** What tells a folder from another that later takes its path. @param {string} folder */
@@ -65,111 +49,15 @@ function stampOf(path) {
   return found ? `${found.size} ${found.mtimeNs}` : "";
 }
 
-/** Frames over a pair of streams, with answers matched to questions by id. */
-class Connection {
-  /** @type {Error | undefined} */ lost;
-  /** @type {Map<number | undefined, {resolve: (frame: any) => void, reject: (error: Error) => void}>} */
-  #waiting = new Map();
-  /** Each gets its subscription's updates, and then `undefined` when the connection is lost.
-   * @type {Map<number, (update: any) => void>} */
-  subscribers = new Map();
-  /** @type {Buffer[]} */ #chunks = [];
-  #buffered = 0;
-  #needed = 4;
-  #ticksLeft = 0;
-  /** @type {NodeJS.Timeout | undefined} */ #watchdog;
-
-  /** @param {import("node:stream").Readable} input @param {import("node:stream").Writable} output */
-  constructor(input, output) {
-    this.input = input;
-    this.output = output;
-    input.on("data", (chunk) => this.#receive(chunk));
-    input.on("close", () => this.close(new Error("the connection was closed")));
-    for (const stream of [input, output]) {
-      stream.on("error", (error) => this.close(error));
-      // An idle connection must not keep a headless agent from exiting. While an answer is due, the
-      // watchdog's timer keeps the agent alive instead, or it would exit in mid-turn.
-      /** @type {any} */ (stream).unref?.();
-    }
-  }
-
-  /** @param {{id?: number, [key: string]: unknown}} frame @returns {Promise<any>} */
-  ask(frame, patience = PATIENCE_TICKS) {
-    return new Promise((resolve, reject) => {
-      if (this.lost) throw this.lost;
-      this.output.write(encode(frame));
-      this.#waiting.set(frame.id, { resolve, reject });
-      if (this.#watchdog) return;
-      // Ticks, not the clock: an agent that was suspended must not blame the daemon.
-      this.#ticksLeft = patience;
-      this.#watchdog = setInterval(() => {
-        if (--this.#ticksLeft < 0) this.close(new Frozen("it does not answer"));
-      }, TICK_MS);
-    });
-  }
-
-  /** @param {number} id @param {boolean} runs @param {(update: any) => void} subscriber */
-  subscribe(id, runs, subscriber) {
-    if (this.lost) throw this.lost;
-    this.subscribers.set(id, subscriber);
-    this.output.write(encode({ type: "subscribe", id, runs }));
-  }
-
-  /** @param {number} id */
-  cancel(id) {
-    const waiter = this.#take(id);
-    if (!(waiter || this.subscribers.delete(id))) return;
-    this.output.write(encode({ type: "cancel", id }));
-    waiter?.resolve(undefined);
-  }
-
-  /** @param {Error} cause */
-  close(cause) {
-    this.lost ??= cause;
-    this.input.destroy();
-    this.output.destroy();
-    for (const id of [...this.#waiting.keys()]) this.#take(id)?.reject(this.lost);
-    for (const subscriber of this.subscribers.values()) subscriber(undefined);
-    this.subscribers.clear();
-  }
-
-  /** @param {number | undefined} id */
-  #take(id) {
-    const waiter = this.#waiting.get(id);
-    this.#waiting.delete(id);
-    if (this.#waiting.size === 0) {
-      clearInterval(this.#watchdog);
-      this.#watchdog = undefined;
-    }
-    return waiter;
-  }
-
-  /** @param {Buffer} chunk */
-  #receive(chunk) {
-    this.#ticksLeft = PATIENCE_TICKS;
-    this.#chunks.push(chunk);
-    this.#buffered += chunk.length;
-    if (this.#buffered < this.#needed) return;
-    let data = Buffer.concat(this.#chunks);
+/** Tell each `hookd verify` that this agent runs under. @param {NodeJS.ProcessEnv} env @param {Error} error */
+function noteUnjudged(env, error) {
+  for (const path of env.HOOKD_VERIFY?.split("\n") ?? []) {
+    if (!path.endsWith(".hookd-verify") || !existsSync(path)) continue;
     try {
-      while (data.length >= (this.#needed = data.length < 4 ? 4 : 4 + data.readUInt32BE())) {
-        this.#dispatch(JSON.parse(data.toString("utf8", 4, this.#needed)));
-        data = data.subarray(this.#needed);
-      }
-    } catch (error) {
-      this.close(/** @type {Error} */ (error));
+      appendFile(path, `${JSON.stringify({ type: "unjudged", cause: error.message })}\n`);
+    } catch {
+      // The reply still has to go out.
     }
-    this.#chunks = [data];
-    this.#buffered = data.length;
-  }
-
-  /** @param {any} frame */
-  #dispatch(frame) {
-    if (frame.type === "working") return;
-    if (frame.type === "update") this.subscribers.get(frame.id)?.(frame);
-    else if (frame.type !== "error") this.#take(frame.id)?.resolve(frame);
-    else if (frame.id === null) throw new Error(frame.message);
-    else this.#take(frame.id)?.reject(new Unjudged(frame.message));
   }
 }
 
@@ -290,6 +178,7 @@ export class Link {
    * @param {string} agent @param {string} event @param {Error} error
    */
   #failClosed(agent, event, error) {
+    if (!(error instanceof Unjudged)) noteUnjudged(this.env, error);
     const opening = `${agent} ${event} `;
     const lines = existsSync(this.#fallback) ? readFile(this.#fallback, "utf8").split("\n") : [];
     const line = lines.find((candidate) => candidate.startsWith(opening));

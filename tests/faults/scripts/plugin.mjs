@@ -1,7 +1,7 @@
 // The plugins' own connection code, with a payload on each line of stdin and a reply on each of stdout.
 
 import { createInterface } from "node:readline";
-import { Link, PASS } from "./link.mjs";
+import { Link, PASS } from "./plugins/link.js";
 
 const link = new Link("pi", process.cwd());
 let aborting = new AbortController();
