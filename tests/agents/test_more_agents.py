@@ -41,7 +41,7 @@ def test_a_claude_code_guard_denies_and_asks_and_runs_once_for_each_call(agent, 
     assert model.heard().count("SOME-ADVICE") == 1
     assert [seen["tool_name"] for seen in project.recorded()] == ["Bash", "Bash", "Bash", "Write"]
     assert all("fine" in seen["tool_input"]["command"] for seen in project.recorded("results.jsonl"))
-    assert "hookd does not know" not in model.heard()
+    assert "is not a known one" not in model.heard()
 
 
 def test_a_call_is_rewritten_or_else_blocked(agent, project, model):

@@ -63,3 +63,4 @@ def test_changes_have_lines_that_only_their_own_option_shows(project):
     changes = [(one["change"], one["hook"]) for one in logged(project, "--changes")]
     assert (changes, logged(project)) == ([("trust", None), ("disable", "guard"), ("enable", "guard")], [])
     assert "+ guard" in project.hookd("log", "--changes").stdout
+    assert "no such change" in project.hookd("log", "--changes", "--hook", "other").stderr

@@ -63,7 +63,7 @@ def command(
     entries = list(filter(is_wanted, everything := news()))
     if not (entries or follow or as_json):
         nothing = "Nothing has been trusted or disabled here yet." if changes else "No hook has run here yet."
-        say("The log has no such run." if everything and not changes else nothing, err=True)
+        say(f"The log has no such {'change' if changes else 'run'}." if everything else nothing, err=True)
     count = lines if lines is not None else 10 if follow else len(entries)
     _print(entries[max(len(entries) - count, 0) :], as_json)
     # The file, and not a subscription, since only the file has the runs of private daemons too.

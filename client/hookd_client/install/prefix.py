@@ -29,10 +29,12 @@ def check() -> None:
 
 
 def copy_program() -> None:
-    draft = path().with_suffix(".new")
-    files.write_atomically(draft, hook_program().with_name(_NAME).read_bytes())
-    draft.chmod(0o700)
-    draft.replace(path())
+    """If hookd has since been installed without a compiler, the earlier copy stays."""
+    if program := files.read(hook_program().with_name(_NAME)):
+        draft = path().with_suffix(".new")
+        files.write_atomically(draft, program)
+        draft.chmod(0o700)
+        draft.replace(path())
 
 
 def configured(text: str) -> str | None:

@@ -51,6 +51,10 @@ class Launch(NamedTuple):
     outputs: tuple[int | None, int | None] = (1, 2)  # where stdout and stderr go; None is /dev/null
     codes: tuple[int, int | None] = (0, None)  # the exit code for success and for failure; None keeps it
 
+    def plain(self, *argv: str) -> "Launch":
+        """Return another command in the same place, with no shell and nothing left of a wrapper."""
+        return Launch(argv, self.env, self.cwd, self.umask, limits=self.limits)
+
     def candidates(self, program: str) -> list[str]:
         folders = [""] if os.path.dirname(program) else self.env.get("PATH", os.defpath).split(os.pathsep)
         names = [program]

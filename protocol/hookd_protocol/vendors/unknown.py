@@ -17,7 +17,7 @@ from hookd_protocol.text.jsontext import FormatError, JsonObject
 from hookd_protocol.vendors.agent import Agent, Raw, Rewrites
 from hookd_protocol.vendors.calls import Toolbox, object_in, objects_in
 
-WARNING = "hookd does not know the agent that is calling it, so guards may not match its tools here."
+WARNING = "the agent that is calling is not a known one, so guards may not match its tools here."
 _NAME_KEYS = ("tool_name", "toolName", "toolCall", "tool", "name")
 _INPUT_KEYS = ("tool_input", "toolInput", "toolArgs", "tool_args", "input", "args", "arguments", "parameters")
 _SPELLINGS = {

@@ -410,7 +410,7 @@ NODE |= {
         "console.log('a')",
         hook="""
         const { prototype } = require('module'), compile = prototype._compile;
-        prototype._compile = function (code, name) { return compile.call(this, code.replace("'a'", 2), name) };
+        prototype._compile = function (code, name) { compile.call(this, code.replace("'a'", 2), name) };
         require('./big')
         """,
     ),
@@ -421,7 +421,7 @@ INNER = NODE_SELF + REQUIRE + READ + "; require('fs').appendFileSync('effects', 
 
 def loader(options="{input: 'a'}", inner=INNER, before="", command="process.execPath, ['inner.js']", **more):
     started = f"require('child_process').spawnSync({command}, {options})"
-    shown = "console.log(Object.keys(r), r.status, r.signal, r.error, r.output.map((o) => o && `${o}`.slice(0, 3000)))"
+    shown = "console.log(Object.keys(r), r.status, r.signal, r.error, r.output.map(String))"
     files = {"inner.js": inner, "a": "1"} | more.pop("files", {})
     return node(f"const fs = require('fs'); {before}; const r = {started}; {shown}", files, **more)
 
@@ -510,6 +510,9 @@ UNWRAPPED = {
         'cd a && python3 "$(git rev-parse --show-toplevel 2>/dev/null || pwd)/hook.py"',
         {"a/hook.py": "print(1)"},
         then={"a/.git": "broken"},
+    ),
+    "the user's git config breaks": wrapped(
+        'python3 "$(git rev-parse --show-toplevel)/hook.py"', then={"../home/.gitconfig": "["}
     ),
     "defaults": wrapped('python3 "${NONE:-${ALSO_NONE:-$(pwd)}}"/hook.py ${NONE:-} "${HOME:+a}" "${NONE-}"'),
     "|| true": wrapped("python3 hook.py || true"),

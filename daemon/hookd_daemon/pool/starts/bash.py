@@ -37,8 +37,7 @@ async def starter(launch: Launch, context: StartContext, watched: WatchedFiles) 
     elif arguments[0].startswith(("-", "+")):
         return None
     # In POSIX mode, for one, bash reads no BASH_ENV, and the hook would run before its event.
-    trial = Launch((name, *options, "exit 7"), launch.env, launch.cwd, launch.umask, limits=launch.limits)
-    exit = await context.run(_gated(trial))
+    exit = await context.run(_gated(launch.plain(name, *options, "exit 7")))
     return Bash(launch, context) if (exit.code, exit.stdout, exit.stderr) == (0, "", "") else None
 
 

@@ -55,8 +55,9 @@ class Wrapped(Starter):
         lookups, own_shells = Lookups(self._context, self._watched), int(self._launch.shell is not None)
         with suppress(Unsupported, CannotPrestart):
             inner = await unwrap(self._launch, lookups, _MAX_SHELLS)
-            plain = Launch(inner.argv, inner.env, inner.cwd, inner.umask, limits=inner.limits)
-            program = program_of(Invocation(list(inner.argv), {}, plain, None), self._watched)
+            program = program_of(
+                Invocation(list(inner.argv), {}, inner.plain(*inner.argv), None), self._watched
+            )
             return starter_for(program, inner, self._context, self._watched)
         with suppress(Unsupported):
             inner = await unwrap(self._launch, lookups, own_shells)

@@ -85,9 +85,9 @@ class Lookups:
             case ["which", program] if not program.startswith("-"):
                 self.find(launch, program)
             case ["git", "rev-parse", "--show-toplevel"]:
-                self._watch_repository(launch.cwd)
+                self._watch_repository(launch.cwd, launch.env)
             case ["git", "-C", folder, "rev-parse", "--show-toplevel"]:
-                self._watch_repository(os.path.join(launch.cwd, folder))
+                self._watch_repository(os.path.join(launch.cwd, folder), launch.env)
             case [_, "--version" | "-V" | "-v" as flag]:
                 return (is_python and flag != "-v") or (name == "node" and flag != "-V")
             case [_, "-c", code] if is_python:
@@ -96,7 +96,13 @@ class Lookups:
                 return False
         return True
 
-    def _watch_repository(self, folder: str) -> None:
+    def _watch_repository(self, folder: str, env: dict[str, str]) -> None:
+        home = env.get("HOME", "")
+        self._watched.watch(  # `safe.directory` in these decides whether git answers at all
+            env.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
+            env.get("GIT_CONFIG_GLOBAL", f"{home}/.gitconfig"),
+            os.path.join(env.get("XDG_CONFIG_HOME") or f"{home}/.config", "git/config"),
+        )
         real = Path(self.real_path(folder))
         for above in (real, *real.parents):
             marker = str(above / ".git")

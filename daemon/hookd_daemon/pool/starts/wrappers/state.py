@@ -72,7 +72,7 @@ class Shell:
             env.pop("_", None)
             env |= {"_": words[0] if "/" in words[0] else path} if how != "exec" else {}
             env |= {"SHLVL": _level(env, -1)} if how != "fork" else {}
-        launch = Launch(tuple(words), env, self.cwd, self._launch.umask, limits=self._launch.limits)
+        launch = self._launch.plain(*words)._replace(env=env, cwd=self.cwd)
         if launch.find(words[0]) != path:
             raise Unsupported
         return launch
