@@ -13,7 +13,15 @@ def bench_project():
     """A project with the sample hooks in it, a clean environment and the system's Node."""
     with tempfile.TemporaryDirectory() as base, open_project(base) as project:
         shutil.copytree(Path(__file__).with_name("hooks"), project.root, dirs_exist_ok=True)
+        project.write("bundle.js", _bundle() + (project.root / "guard.js").read_text())
         yield project
+
+
+def _bundle():
+    """Many small rules, of which a call uses one in four."""
+    rule = 'const words = text.split(" "); return words.some((w, at) => w === "r{0}" && words[at + 1] > {0});'
+    rules = ",\n".join(f"function (text) {{ {rule.format(number)} }}" for number in range(2000))
+    return f'[{rules}].filter((_, number) => number % 4 === 0).some((rule) => rule("ls -l"));\n'
 
 
 def interleaved(calls, gap, **ways):

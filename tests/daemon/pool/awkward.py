@@ -431,7 +431,7 @@ NODE |= {
     "a loader that finds Node on the path": loader(command="'node', ['inner.js', 'x y']"),
     "a loader that shares its streams": loader("{stdio: 'inherit'}", before="console.log(1)"),
     "a loader with a folder and variables": loader(
-        "{cwd: 'sub', env: {B: '=', NODE_OPTIONS: '--no-warnings', ...process.env}, stdio: ['ignore']}",
+        "{cwd: 'sub', env: {B: '=\\n', ...process.env, PWD: undefined}, stdio: ['ignore']}",
         files={"sub/inner.js": INNER},
     ),
     "a loader's script is edited": loader(then={"inner.js": "throw 1"}),
@@ -439,7 +439,15 @@ NODE |= {
     "a loader's package changes": loader(
         files={"package.json": "{}"}, then={"package.json": '{"type":"module"}'}
     ),
-    "a loader changes its command": loader(before="process.env.A = fs.readFileSync('a')", then={"a": "2"}),
+    "a loader changes a variable": loader(before="process.env.A = fs.readFileSync('a')", then={"a": "2"}),
+    "a loader changes its command": loader(
+        command="'node', ['inner.js', fs.readFileSync('a')]", then={"a": "2"}
+    ),
+    "a loader changes how Node starts": loader(
+        inner="console.log(require('module').globalPaths)",
+        before="process.env.NODE_PATH = fs.readFileSync('a')",
+        then={"a": "2"},
+    ),
     "a loader changes its umask": loader(before="process.umask(+fs.readFileSync('a'))", then={"a": "2"}),
     "a loader starts nothing": loader(before="if (fs.existsSync('off')) process.exit(0)", then={"off": ""}),
     "a loader's time is up": loader("{timeout: 300, killSignal: 'SIGKILL'}", "setTimeout(() => {}, 60_000)"),
@@ -452,6 +460,38 @@ NODE |= {
     "a loader that throws": node(
         "try { require('child_process').execFileSync('node', ['a.js']) } catch (e) { console.log(e.stack) }",
         {"a.js": "console.error('no'); process.exit(3)"},
+    ),
+}
+
+ASYNC_LOADER = """
+const child = require('child_process').spawn(process.execPath, ['inner.js'], {options});
+const seen = [];
+for (const name of ['spawn', 'error', 'exit', 'close']) child.on(name, (...all) => seen.push([name, all]));
+const said = { stdout: '', stderr: '' };
+for (const name in said) child[name]?.on('data', (data) => (said[name] += data));
+child.stdin?.end('a');
+process.on('exit', () => console.log(seen, said.stdout, said.stderr, child.stdio.length, child.spawnargs));
+"""
+SESSION = "console.log(require('fs').readFileSync('/proc/self/stat', 'utf8').split(' ')[5] == process.pid);"
+
+
+def async_loader(options="{}", inner=INNER, after="", **more):
+    return node(ASYNC_LOADER.replace("{options}", options) + after, {"inner.js": inner}, **more)
+
+
+NODE |= {
+    "an async loader": async_loader(),
+    "an async loader that shares its streams": async_loader("{stdio: [0, 'inherit', process.stderr]}"),
+    "an async loader that detaches": async_loader("{detached: true, env: {...process.env, A: 1}}", SESSION),
+    "an async loader's time is up": async_loader("{timeout: 300}", "setTimeout(() => {}, 60_000)"),
+    "an async loader's script is edited": async_loader(then={"inner.js": "throw 1"}),
+    "an async loader with a channel": async_loader(
+        "{stdio: [0, 1, 2, 'ipc']}", "process.send(1)", "child.on('message', console.log)"
+    ),
+    "an async loader that starts two": node(
+        "const { execFile } = require('child_process');"
+        "execFile('node', ['a.js'], (e) => execFile('node', ['a.js'], (_, out) => console.log(e.code, out)))",
+        {"a.js": "require('fs').appendFileSync('effects', 'a'); console.log(1); process.exit(3)"},
     ),
 }
 

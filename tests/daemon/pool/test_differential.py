@@ -228,10 +228,11 @@ async def test_third_party_guards(project, open_rig, name):
         assert rig.starts[-1] == "auto", rig.note
 
 
-async def test_a_loaders_node_is_running_before_the_event(project, open_rig):
+@pytest.mark.parametrize("name", ["a loader", "an async loader"])
+async def test_a_loaders_node_is_running_before_the_event(project, open_rig, name):
     project.needs("node")
-    put(project, awkward.NODE["a loader"].files | {"hook.js": awkward.NODE["a loader"].hook})
-    put(project, {"inner.js": "console.log(`pid ${process.pid}, parent ${process.ppid}`)"})
+    inner = "console.log(`pid ${process.pid}, parent ${process.ppid}`)"
+    put(project, {"hook.js": awkward.NODE[name].hook, "inner.js": inner})
 
     def waiting():
         with suppress(psutil.Error):
@@ -244,8 +245,8 @@ async def test_a_loaders_node_is_running_before_the_event(project, open_rig):
         second = until(waiting)
         assert f"pid {second.pid}, parent {second.ppid()}" in (await rig.pooled())[0].stdout
         (second := until(waiting)).kill()
-        second.wait()
-        assert "0 null undefined" in (await rig.pooled())[0].stdout
+        until(lambda: not is_running(second.pid))
+        assert ", parent " in (await rig.pooled())[0].stdout
         last = until(waiting)
     until(lambda: not is_running(last.pid))
 

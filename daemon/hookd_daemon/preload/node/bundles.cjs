@@ -17,7 +17,10 @@ const LOADER = vm.constants?.USE_MAIN_CONTEXT_DEFAULT_LOADER; // which `import()
 const nodesCompile = Module.prototype._compile;
 let eagerBytes = 0;
 
-/** Compile the files that earlier calls loaded, and note those that this call loads. @param {import("./notes.cjs").Notes} notes */
+/**
+ * Compile the files that earlier calls loaded, and note those that this call loads.
+ * @param {import("./notes.cjs").Notes} notes
+ */
 exports.prepare = (notes) => {
   if (!LOADER || process.env.NODE_OPTIONS?.includes("loader")) return; // `compile` would start that loader early
   const ready = new Map([...notes.all].map((file) => [file, compileAhead(file)]));

@@ -3,49 +3,62 @@
 
 "use strict";
 
+const fs = require("fs");
+
 // Most hooks use these, and the first use of each costs a millisecond or more.
 const COMMON = ["child_process", "crypto", "fs/promises", "net", "os", "path", "readline", "tty", "url", "util"];
+const LOADERS_PIPE = 3; // a descriptor
 
 /**
  * @typedef {object} Settings
  * @property {string | null} options The hook's own NODE_OPTIONS.
  * @property {string} cache A folder for compiled code.
  * @property {string} notes A file that the hook's processes share. See notes.cjs.
- * @property {number} [descriptor] Where the signal to go on comes, in a Node that the hook's own Node starts.
+ * @property {boolean} [isSecond] Whether the hook's own Node has started this one. See loader/index.cjs.
  */
 
 /** @param {Settings} settings */
 function wait(settings) {
-  const fs = require("fs");
-  const { options, descriptor } = settings;
+  const { NODE_OPTIONS = "" } = process.env;
+  const gated = { NODE_OPTIONS, HOOKD_GATE: JSON.stringify({ ...settings, isSecond: true }) };
   delete process.env.HOOKD_GATE;
-  if (options === null) delete process.env.NODE_OPTIONS;
-  else process.env.NODE_OPTIONS = options;
-  withoutWarnings(() => prepare(settings));
+  if (settings.options === null) delete process.env.NODE_OPTIONS;
+  else process.env.NODE_OPTIONS = settings.options;
+  withoutWarnings(() => prepare(settings, gated));
   for (const path of Object.keys(require.cache)) delete require.cache[path];
 
   const began = performance.now();
-  if (fs.readSync(descriptor ?? 0, Buffer.alloc(1), 0, 1, null) === 0) process.exit(0);
-  if (descriptor) fs.closeSync(descriptor);
+  if (settings.isSecond) waitForVariables();
+  else if (fs.readSync(0, Buffer.alloc(1), 0, 1, null) === 0) process.exit(0);
   forget(performance.now() - began);
 }
 
-/** @param {Settings} settings */
-function prepare(settings) {
+function waitForVariables() {
+  const message = fs.readFileSync(LOADERS_PIPE, "utf8");
+  if (!message) process.exit(0);
+  fs.closeSync(LOADERS_PIPE);
+  for (const name of Object.keys(process.env)) delete process.env[name];
+  for (const pair of JSON.parse(message)) {
+    const [name, value] = pair.split(/=(.*)/s);
+    process.env[name] = value;
+  }
+}
+
+/** @param {Settings} settings @param {Record<string, string>} gated */
+function prepare({ notes, cache, isSecond }, gated) {
   const { Notes } = require("./notes.cjs");
   const Module = require("module");
-  const isSecond = Boolean(settings.descriptor);
   if (!isSecond && process.platform !== "win32") {
-    require("./second.cjs").prepare(new Notes(settings.notes, "second"), __filename, settings);
+    require("./loader/index.cjs").prepare(new Notes(notes, "command"), gated);
   }
   for (const name of COMMON) require(name);
-  if (Module.enableCompileCache) Module.enableCompileCache(settings.cache);
-  else require("./bundles.cjs").prepare(new Notes(settings.notes, isSecond ? "its module" : "module"));
+  if (Module.enableCompileCache) Module.enableCompileCache(cache);
+  else require("./bundles.cjs").prepare(new Notes(notes, isSecond ? "second's module" : "module"));
   // The type stripper is WebAssembly, which takes longer to load than most hooks take to run.
   if (/\.[cm]?ts$/.test(process.argv[1] ?? "")) Module.stripTypeScriptTypes?.("function f(a: number): void {}");
 }
 
-/** Do work that is only for speed, so that neither its warnings nor its failure reach the hook. @param {() => void} work */
+/** Do work that is only for speed. Neither its warnings nor its failure reach the hook. @param {() => void} work */
 function withoutWarnings(work) {
   const warn = process.emitWarning;
   process.emitWarning = () => {};

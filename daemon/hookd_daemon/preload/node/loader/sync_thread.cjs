@@ -1,5 +1,4 @@
-// The thread that looks after a waiting second Node. It does what `spawnSync` would, with a process that has
-// been started already. See second.cjs.
+// The thread that sync.cjs starts. It does what `spawnSync` would, with a process that has been started already.
 
 "use strict";
 
@@ -10,16 +9,17 @@ const { command, env, port, state, READY, DONE } = require("worker_threads").wor
 process.on("exit", () => announce(DONE));
 
 const [argv0, ...args] = command.args;
-const child = spawn(command.file, args, { argv0, env, cwd: command.cwd, stdio: [...command.stdio, "pipe"] });
+const { file, cwd, detached } = command;
+const child = spawn(file, args, { argv0, env, cwd, detached, stdio: [...command.stdio, "pipe"] });
 const gate = /** @type {import("net").Socket} */ (child.stdio[3]);
 let hasEnded = false;
 for (const event of ["error", "exit"]) child.on(event, () => (hasEnded = true));
 gate?.on("error", () => {});
-port.once("message", (/** @type {any} */ call) => (hasEnded ? reply(null) : run(call)));
+port.once("message", (/** @type {any} */ call) => (hasEnded ? reply(undefined) : run(call)));
 announce(READY);
 
-/** @param {{input?: Uint8Array, timeout?: number, maxBuffer?: number, killSignal?: number}} call */
-function run({ input, timeout, maxBuffer, killSignal }) {
+/** @param {{envPairs: string[], input?: Uint8Array, timeout?: number, maxBuffer?: number, killSignal?: number}} call */
+function run({ envPairs, input, timeout, maxBuffer, killSignal }) {
   /** @type {{error?: number}} */
   const failure = {};
   const streams = [child.stdin, child.stdout, child.stderr];
@@ -42,14 +42,14 @@ function run({ input, timeout, maxBuffer, killSignal }) {
   }
   child.stdin?.on("error", (/** @type {NodeJS.ErrnoException} */ error) => (failure.error ??= error.errno));
   child.stdin?.end(input);
-  gate.end("\n");
+  gate.end(JSON.stringify(envPairs));
   if (timeout) setTimeout(kill, Math.min(timeout, 2 ** 31 - 1), errno.ETIMEDOUT);
   child.on("close", (status, signal) => {
     reply({ ...failure, status, signal, output: chunks.map((list) => list && Buffer.concat(list)), pid: child.pid });
   });
 }
 
-/** @param {object | null} result */
+/** @param {object | undefined} result */
 function reply(result) {
   port.postMessage(result);
   announce(DONE);
