@@ -3,7 +3,7 @@
 import os
 import re
 
-VERSION = "0.2.0"
+VERSION = "0.2.1"
 
 _BUILD = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}(\+[0-9]{1,19})?")
 

@@ -37,11 +37,13 @@ def third_party(python):
 
 def shapes(python):
     """A small guard for each way in which people write a hook's command."""
+    inline = (Path(__file__).with_name("hooks") / "guard.py").read_text()
     runs = {
         "Python": f"{python} guard.py",
         "Python, at git's top level": f'{python} "$(git rev-parse --show-toplevel)/guard.py"',
         "Python, with a default": f'{python} "${{HOOKS_DIR:-$PWD}}/guard.py"',
         "Python, silenced": f"{python} guard.py 2>/dev/null || true",
+        "Python, with -c": f"{python} -c {shlex.quote(inline)}",
         "Python, in bash -c": f"bash -c '{python} guard.py'",
         "Python, found by a script": "./find-python.sh",
         "Python, with f_back": f"{python} caller_guard.py",

@@ -1,4 +1,4 @@
-"""Running a hook as `python x.py` or `python -m x` would, in an interpreter that has already started."""
+"""Running a hook as `python x.py`, `-m x` or `-c CODE` would, in an interpreter that has already started."""
 
 from __future__ import annotations
 
@@ -18,20 +18,25 @@ def set_argv_and_path(job: dict[str, Any], adds_script_folder: bool) -> None:
     sys.argv[:] = job["argv"]
     if hasattr(sys, "orig_argv"):
         sys.orig_argv[:] = job["orig_argv"]
-    if adds_script_folder:
+    if adds_script_folder and job["code"] is not None:
+        sys.path.insert(0, "")
+    elif adds_script_folder:
         sys.path.insert(0, os.getcwd() if job["module"] else os.path.dirname(os.path.realpath(sys.argv[0])))
 
 
 class Script:
-    def __init__(self, module: str | None) -> None:
+    def __init__(self, module: str | None, code: str | None) -> None:
         """Raises whatever compiling raises. The interpreter has its own way of reporting that."""
         self._module = module
+        self._source = None if code is None else code + "\n"
         self._main = type(sys)("__main__")
         usual = ("__loader__", "__annotations__", "__builtins__")
         vars(self._main).update({name: value for name, value in vars(_BOOT).items() if name in usual})
         self._code: CodeType | None = None
-        if module:
+        if module or self._source:
             vars(self._main)["__loader__"] = sys.modules["_frozen_importlib"].BuiltinImporter
+            if self._source:
+                self._code = compile(self._source, "<string>", "exec", dont_inherit=True)
         else:
             path = os.path.abspath(sys.argv[0]) if os.name == "nt" else os.path.join(os.getcwd(), sys.argv[0])
             loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", path)
@@ -49,6 +54,8 @@ class Script:
         sys.setrecursionlimit(sys.getrecursionlimit() + _depth())
         failure = None
         try:
+            if self._source and sys.version_info >= (3, 13):
+                _show_in_tracebacks(self._code, self._source)
             if self._code:
                 exec(self._code, namespace)
             else:
@@ -59,7 +66,7 @@ class Script:
             failure = error
         if failure is not None:
             _report(failure)
-        if self._code:
+        if not (self._module or self._source):
             namespace.pop("__file__", None)
             namespace.pop("__cached__", None)
         raise (
@@ -73,6 +80,14 @@ class Interrupted(SystemExit):
     def die(self) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.kill(os.getpid(), signal.SIGINT)
+
+
+def _show_in_tracebacks(code: CodeType | None, source: str) -> None:
+    """Do as `python -c` does from 3.13 on. Its first releases kept the source by name, not by code."""
+    linecache = __import__("linecache")
+    linecache._register_code(
+        code if hasattr(linecache, "_interactive_cache") else "<string>", source, "<string>"
+    )
 
 
 def _depth() -> int:

@@ -45,7 +45,7 @@ class Worker:
         self._mark: bytes = job["mark"]
         self._known_patterns = set(job["known_patterns"])
         self._startup_modules = set(sys.modules)
-        self._script = Script(job["module"])
+        self._script = Script(job["module"], job["code"])
         self._preloaded = PreloadedModules(job["plan"], job["known"])
         self._due_at_exit = atexit._ncallbacks()
         self._ending: SystemExit | None = None

@@ -1,5 +1,6 @@
 """Hooks that might be able to tell that they started warm."""
 
+import shlex
 from typing import NamedTuple
 
 
@@ -14,6 +15,10 @@ class Case(NamedTuple):
 
 def note(text):
     return f"with open('effects', 'a') as file: file.write({text})\n"
+
+
+def inline(code, files=None, **more):
+    return Case("", files, f"{{python}} -c {shlex.quote(code)} -x 'a b'", **more)
 
 
 def importing(module, shown="lib.X", files=None, **more):
@@ -153,7 +158,21 @@ PYTHON = {
     ),
     "its stack": Case("import traceback; traceback.print_stack()", cold="print_stack"),
     "a pipeline": Case("print(1)", run="{python} hook.py | cat"),
-    "a string": Case("", run="{python} -c 'print(1)'", cold="-c"),
+    "code on the command line": inline(
+        SELF.replace("__file__, ", "") + "print(sys.stdin.read()); sys.exit(2)"
+    ),
+    "inline code raises": inline("def f():\n    1 / 0\nf()"),
+    "inline code imports": inline(
+        "import lib; print(lib, lib.X)", {"lib.py": "X = 1"}, then={"lib.py": "X = 22"}
+    ),
+    "inline code changes its folder": inline(
+        "import os; os.chdir(open('to').read()); import lib; print(lib.X)",
+        {"a/lib.py": "X = 1", "b/lib.py": "X = 2", "lib.py": "X = 3", "to": "."},
+        then={"to": "b"},
+    ),
+    "inline code is shadowed": inline("import json; print(json.__name__)", then={"json.py": "print(1)"}),
+    "inline code looks at its stack": inline("import traceback; traceback.print_stack()", cold="print_stack"),
+    "an unknown option": Case("print(1)", run="{python} -x hook.py", cold="-x"),
     "sitecustomize": Case(
         "",
         {"site/sitecustomize.py": note("'x'")},
@@ -559,6 +578,7 @@ UNWRAPPED = {
     "; exit 0": wrapped("python3 hook.py; exit 0"),
     "|| exit 2": wrapped("python3 hook.py || exit 2", hook="1 / 0"),
     "the opposite code": wrapped("! python3 hook.py", hook="pass"),
+    "inline code": wrapped("python3 -c 'import sys; sys.exit(input())' || exit 2"),
     "no stderr": wrapped("python3 hook.py 2>/dev/null"),
     "no output": wrapped("python3 hook.py >/dev/null 2>&1", hook=note("input()")),
     "one stream": wrapped("python3 -u hook.py 2>&1"),

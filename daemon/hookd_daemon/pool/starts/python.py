@@ -58,18 +58,22 @@ class Python(Starter):
         self._needs_trial = self._is_trying = False
         self._calls_until_trial, self._trials = 0, 0
         interpreter.check(program, watched)
-        if program.arguments[0] != "-m":
-            script = os.path.join(program.invocation.launch.cwd, program.arguments[0])
+        first, *rest = program.arguments
+        if first.startswith("-") and not rest:
+            raise CannotPrestart(f"nothing follows its {first}")
+        if first == "-c":
+            self._unsearched.append(first)
+        elif first != "-m":
+            script = os.path.join(program.invocation.launch.cwd, first)
             watched.watch(script)
             if not os.path.isfile(script) or script.endswith((".pyc", ".pyz", ".zip")):
-                raise CannotPrestart(f"{program.arguments[0]} is not a Python source file")
+                raise CannotPrestart(f"{first} is not a Python source file")
             self._unsearched.append(script)
-        elif not program.arguments[1:]:
-            raise CannotPrestart("it names no module")
 
     async def _search_file(self, path: str) -> None:
-        """Raise CannotPrestart if the hook's own code in this file could tell that it started early."""
-        source, is_suspect = _source(path, _MAX_SOURCE), False
+        """Raise CannotPrestart if the code in this file, or after "-c", could tell that it started early."""
+        source = os.fsencode(self._program.arguments[1]) if path == "-c" else _source(path, _MAX_SOURCE)
+        is_suspect = False
         for start in range(0, len(source), _PIECE):
             piece = source[start : start + _PIECE + 100]  # the overlap is for a name that is cut
             self._lists_subclasses |= b"__subclasses__" in piece
@@ -113,10 +117,10 @@ class Python(Starter):
     def _job(self) -> JsonObject:
         assert self._interpreter
         program, arguments = self._program, self._program.arguments
-        module = arguments[1] if arguments[0] == "-m" else None
         return {
-            "module": module,
-            "argv": ["-m", *arguments[2:]] if module else arguments,
+            "module": arguments[1] if arguments[0] == "-m" else None,
+            "code": arguments[1] if arguments[0] == "-c" else None,
+            "argv": [arguments[0], *arguments[2:]] if arguments[0].startswith("-") else arguments,
             "orig_argv": [self._interpreter.called, *program.options, *arguments],
             "watched": self._interpreter.libraries,
         }

@@ -22,7 +22,7 @@ _NODE_OPTION = re.compile(
     r"--(no-warnings|no-deprecation|enable-source-maps|experimental-(strip|transform)-types"
     r"|(disable-warning|max-old-space-size|input-type)=\S+)"
 )
-_IN_PLACE_OF_A_SCRIPT = {"python": ("-m",), "node": ("-e", "--eval")}
+_IN_PLACE_OF_A_SCRIPT = {"python": ("-m", "-c"), "node": ("-e", "--eval")}
 _UV_OPTION = re.compile(r"-[qs]+|--(quiet|script|no-project|frozen|locked|no-sync|offline|python=\S+)")
 _UV_FILES = ("pyproject.toml", "uv.lock", "uv.toml", ".python-version", ".venv/pyvenv.cfg")
 _NOT_SIMPLE = "its command does more than start one program"
@@ -60,7 +60,7 @@ class Program(NamedTuple):
     invocation: Invocation
     head: list[str]  # the words up to and with the interpreter's options
     options: list[str]
-    arguments: list[str]  # a script or "-m" and a module, then what that is given
+    arguments: list[str]  # a script, or an option and a module or code, then what that is given
     is_wrapped: bool  # something else picks the interpreter, and may set variables
 
 
