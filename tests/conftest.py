@@ -1,5 +1,6 @@
 import os
 import random
+import signal
 import time
 
 import pytest
@@ -11,6 +12,13 @@ collect_ignore = [] if WINDOWS else ["windows"]
 # Set by .ci/run. A machine that is too slow for every test must still finish, and say what it left out.
 DEADLINE = float(os.environ.get("HOOKD_TEST_DEADLINE", "inf"))
 OUT_OF_TIME = "NOT RUN: this machine is too slow to run every test in the time that CI has"
+
+
+def pytest_configure():
+    """Under `nohup` or `&` these are ignored, and so they would be by every process that a test starts."""
+    for number in () if WINDOWS else (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)  # a child gets the default in place of a handler
 
 
 def pytest_collection_modifyitems(items):

@@ -19,7 +19,7 @@ from hookd_daemon.pool.unix.process import KeptProcess
 from hookd_daemon.pool.warm import WarmPool
 from hookd_protocol.model.hook import Config, Limits
 from tests.support.project import bash
-from tests.support.waiting import until
+from tests.support.waiting import is_running, until
 
 GUARD = "input(); open('effects', 'a').write('x'); raise SystemExit(2)"
 RESIDENT = """
@@ -99,6 +99,7 @@ async def test_a_process_that_dies_with_its_event_unread_is_started_again(projec
             nursery.start_soon(kill)
             assert await rig.pooled() == expected
         assert expected[1] == "x"
+        await trio.to_thread.run_sync(until, lambda: not any(is_running(process.pid) for process in doomed))
         await rig.pooled()
         assert await rig.pooled() == expected
         assert rig.starts[-1] == start
