@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 
 VERSION = "0.2.1"
 
@@ -16,6 +17,7 @@ def current() -> str:
         return ""
 
 
+@lru_cache
 def is_newer(build: str, than: str) -> bool:
     """A build with no time is newer only by its version, and one that is not ours never is."""
     return _BUILD.fullmatch(build) is not None and _numbers(build) > _numbers(than)

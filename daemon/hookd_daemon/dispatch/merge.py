@@ -20,6 +20,8 @@ from hookd_protocol.model.kinds import (
 
 def merge_hooks(event: Event, outcomes: Sequence[Outcome]) -> Decision:
     decisions = [outcome.decision for outcome in outcomes]
+    if decisions.count(Decision()) == len(decisions):  # nearly always
+        return Decision()
     notices = [notice for decision in decisions for notice in decision.notices]
     field = kind_named(kind_of(event)).rewrites
     rewritten = field and _first_rewrite(field, rewriting.offers(event, outcomes), notices)

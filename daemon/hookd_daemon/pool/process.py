@@ -106,6 +106,9 @@ class Process(ABC):
             raise ProcessError(f"Python has something to say as it starts: {self.stderr.strip()}")
         self.stdout[:] = self.stdout.replace(mark, b"")
 
+    async def expect_event(self) -> None:  # noqa: B027
+        """Begin any check that `communicate` would have to wait for."""
+
     async def communicate(self, payload: bytes) -> Exit:
         """Send all of its input, and wait for it to exit."""
         data = _GATE + payload if self._waits == "at the gate" else payload

@@ -77,6 +77,8 @@ class WarmPool(HookPool):
                 self._tasks.start(self._waiting.pop().close)
 
     async def take(self) -> tuple[Process, StartMode]:
+        if self._waiting:
+            await self._waiting[0].expect_event()  # its answer comes while the files are checked
         self._record_use()
         process = self._next()
         if process is None and (self._in_use or self._returning):

@@ -1,13 +1,11 @@
 """The files that a waiting process was started from. If one has changed, that process is out of date."""
 
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from hookd_daemon.launch.spec import Launch
-from hookd_protocol.disk.files import stamp
+from hookd_protocol.disk.files import any_changed, identity, stamp
 
 T = TypeVar("T")
 
@@ -15,22 +13,18 @@ T = TypeVar("T")
 class WatchedFiles:
     def __init__(self) -> None:
         self._stamps: dict[str, object] = {}
-        self._absent: set[str] = set()
         self._answers: dict[tuple[Callable[[str], object], str], object] = {}
 
     def watch(self, *paths: str) -> None:
         for path in paths:
-            if (found := stamp(path)) is None:
-                self._absent.add(path)
-            else:
-                self._stamps.setdefault(path, found)
+            self._stamps.setdefault(path, stamp(path))
 
     def watch_at_and_above(self, folder: str, *names: str) -> None:
         self.watch(*(str(above / name) for above in (Path(folder), *Path(folder).parents) for name in names))
 
     def watch_folder(self, path: str) -> None:
         """Only that it is the same folder. What is in it may change."""
-        self.ask(_inode, path)
+        self.ask(identity, path)
 
     def ask(self, question: Callable[[str], T], path: str) -> T:
         """Return one fact about a path, and watch only that."""
@@ -48,16 +42,6 @@ class WatchedFiles:
         return found
 
     def is_unchanged(self) -> bool:
-        for path, earlier in self._stamps.items():
-            if stamp(path) != earlier:
-                return False
-        for path in self._absent:
-            if os.access(path, os.F_OK):
-                return False
+        if any_changed(self._stamps):
+            return False
         return all(question(path) == answer for (question, path), answer in self._answers.items())
-
-
-def _inode(path: str) -> int | None:
-    with suppress(OSError):
-        return os.stat(path).st_ino
-    return None

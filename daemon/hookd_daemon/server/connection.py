@@ -35,6 +35,7 @@ MAX_OPEN_REQUESTS = 1024
 _READS_DECISIONS = Abilities(block_compaction=True)
 _SEES_ALL_AT_ONCE = Abilities(block_compaction=True, context_at=EVENT_NAMES)
 _Question = frames.Question | frames.GetStatus
+_Asked = tuple[_Question, Caller]
 
 
 class Service(Protocol):
@@ -78,8 +79,7 @@ class Connection:
     async def serve(self) -> None:
         with closing(self._peer), self._scope:
             async with trio.open_nursery() as nursery:
-                await self._receive(nursery)
-                self._scope.cancel()
+                await self._serve_next(frames.client_frames(), nursery)
 
     def close_when_answered(self, limit: float) -> None:
         self._closing = True
@@ -95,27 +95,41 @@ class Connection:
             seconds=round(time.monotonic() - self._opened, 1),
         )
 
-    async def _receive(self, nursery: trio.Nursery) -> None:
-        decoder = frames.client_frames()
+    async def _serve_next(self, decoder: frames.Decoder[frames.ClientFrame], nursery: trio.Nursery) -> None:
+        """Read up to the next question, and answer it while a new task reads on.
+
+        With the roles the other way round, each question would first wait for a turn of the event loop.
+        """
+        asked = None
         try:
-            while data := await self._peer.receive():
+            while not (asked := await self._take_frames(decoder, nursery)) and (
+                data := await self._peer.receive()
+            ):
                 decoder.feed(data)
-                await self._take_frames(decoder, nursery)
         except FormatError as error:
             await self._send(frames.Refusal(None, str(error)))
+        if asked:
+            nursery.start_soon(self._serve_next, decoder, nursery)
+            await self._answer(*asked)
+        else:
+            self._scope.cancel()
 
-    async def _take_frames(self, decoder: frames.Decoder[frames.ClientFrame], nursery: trio.Nursery) -> None:
+    async def _take_frames(
+        self, decoder: frames.Decoder[frames.ClientFrame], nursery: trio.Nursery
+    ) -> _Asked | None:
+        """Act on the frames that have arrived, up to the first question."""
         while True:
             try:
                 for frame in decoder:
-                    await self._take(frame, nursery)
-                return
+                    if asked := await self._take(frame, nursery):
+                        return asked
+                return None
             except frames.BadFrame as error:
                 if error.request_id is None:
                     raise
                 await self._send(frames.Refusal(error.request_id, str(error)))
 
-    async def _take(self, frame: frames.ClientFrame, nursery: trio.Nursery) -> None:
+    async def _take(self, frame: frames.ClientFrame, nursery: trio.Nursery) -> _Asked | None:
         if isinstance(frame, frames.Hello):
             await self._greet(frame)
         elif isinstance(frame, frames.Shutdown):
@@ -140,10 +154,11 @@ class Connection:
                 self._admit(self._hello)
             caller = self._caller(frame, self._hello)
             self._open[frame.id] = trio.CancelScope()
-            nursery.start_soon(self._answer, frame, caller)
             if not self._beating:
                 self._beating = True
                 nursery.start_soon(self._beat)
+            return frame, caller
+        return None
 
     def _admit(self, hello: frames.Hello) -> None:
         """Raises FormatError if this client's hooks must run elsewhere."""

@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -131,3 +132,11 @@ def stamp(path: str) -> tuple[int, int, int, int] | None:
     except OSError:
         return None
     return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+def any_changed(stamps: Mapping[str, object]) -> bool:
+    """Return whether some path no longer has its stamp. For an absent one, `access` spares an exception."""
+    for path, earlier in stamps.items():
+        if stamp(path) != earlier if earlier else os.access(path, os.F_OK):
+            return True
+    return False

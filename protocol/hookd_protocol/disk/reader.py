@@ -39,7 +39,7 @@ class Reader:
         return [Path(os.path.normpath(path)) for path in found if os.path.isfile(path)]
 
     def has_changed(self) -> bool:
-        return any(files.stamp(path) != stamp for path, stamp in self.stamps.items())
+        return files.any_changed(self.stamps)
 
 
 def _at_and_below(top: Path) -> list[Path]:

@@ -49,7 +49,7 @@ class KeptProcess(Process):
         self._unsent = memoryview(b"")
         self._is_sending = self._is_last = False
         self._open: dict[int, bytearray] = {}
-        self._is_reaped = self._left_children = self._is_pinging = False
+        self._is_reaped = self._left_children = self._is_pinging = self._was_pinged = False
         self._keeper_error: ProcessError | None = None
 
     async def start(self) -> Self:
@@ -77,12 +77,15 @@ class KeptProcess(Process):
                 os.close(descriptor)
         return self
 
-    async def communicate(self, payload: bytes) -> Exit:
+    async def expect_event(self) -> None:
         # Only the keeper can tell this hook's exit code, so check that it lives while a restart is possible.
-        if self._waits and self.pid and not self.mark:
-            self._is_pinging = True
+        if self._waits and not (self.mark or self._was_pinged):
+            self._is_pinging = self._was_pinged = True
             await self._keeper.send(messages.PING)
-            await self._wait_until(lambda: not self._is_pinging)
+
+    async def communicate(self, payload: bytes) -> Exit:
+        await self.expect_event()
+        await self._wait_until(lambda: not self._is_pinging)
         return await super().communicate(payload)
 
     async def send(self, data: bytes, is_last: bool = False) -> None:
