@@ -378,6 +378,7 @@ NODE = {
     "a child": node(
         "require('child_process').execSync('cat; node -p process.env.NODE_OPTIONS', {stdio: [0, 1, 2]})"
     ),
+    "a new context": node("console.log(typeof gc, require('vm').runInNewContext('typeof gc'))"),
     "a worker": node("new (require('worker_threads').Worker)('console.log(1)', {eval: true})"),
     "throws": node("function f() { throw new Error('x') }\nf()"),
     "rejects": node("Promise.reject(new Error('x'))"),

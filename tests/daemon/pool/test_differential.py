@@ -251,9 +251,11 @@ async def test_a_loaders_node_is_running_before_the_event(project, open_rig, nam
     until(lambda: not is_running(last.pid))
 
 
-async def test_a_bundle_is_compiled_ahead_where_node_has_no_cache(project, open_rig):
-    project.needs("node")
-    shown = "console.log(module._compile !== Module.prototype._compile || 'enableCompileCache' in Module)"
+async def test_a_bundle_is_compiled_ahead(project, open_rig):
+    project.env["PATH"] = os.pathsep.join(
+        [os.path.dirname(tools.installed("node/bin/node")), project.env["PATH"]]
+    )
+    shown = "console.log(module._compile !== Module.prototype._compile)"
     put(project, {"hook.js": f"const Module = require('module'); {shown}{awkward.PADDING}"})
     async with open_rig("node hook.js") as rig:
         assert [(await rig.pooled())[0].stdout for _ in range(3)][-1] == "true\n"

@@ -1,6 +1,7 @@
-// Compiles a hook's large CommonJS files before its event, in a Node that has no compile cache (before 22.8).
-// Compiling is about half of a bundle's time, and it has no side effects. Nothing is stored on disk, because in
-// these versions `import()` fails in code that comes from V8's cached data.
+// Compiles a hook's large CommonJS files before its event. That is half of a bundle's time, and has no side effects.
+//
+// Node's own compile cache, from 22.8 on, leaves out the functions that V8 compiles only at their first call.
+// Nothing is stored on disk here, because in Node 20 `import()` fails in code that comes from V8's cached data.
 
 "use strict";
 
@@ -13,6 +14,7 @@ const MIN_SIZE = 32 * 1024; // bytes. A smaller file gains about a millisecond.
 const MAX_EAGER = 512 * 1024; // bytes in all. Beyond that, unused functions could hold up a call that comes early.
 const PARAMETERS = ["exports", "require", "module", "__filename", "__dirname"];
 const LOADER = vm.constants?.USE_MAIN_CONTEXT_DEFAULT_LOADER; // which `import()` needs, from Node 20.12 on
+const NEWEST = 24; // this stands in for a part of Node's loader, so later versions are left alone until tested
 
 const nodesCompile = Module.prototype._compile;
 let eagerBytes = 0;
@@ -22,7 +24,8 @@ let eagerBytes = 0;
  * @param {import("./notes.cjs").Notes} notes
  */
 exports.prepare = (notes) => {
-  if (!LOADER || process.env.NODE_OPTIONS?.includes("loader")) return; // `compile` would start that loader early
+  if (!LOADER || parseInt(process.versions.node) > NEWEST) return;
+  if (process.env.NODE_OPTIONS?.includes("loader")) return; // `compile` would start that loader early
   const ready = new Map([...notes.all].map((file) => [file, compileAhead(file)]));
   // This is a getter, not a wrapper, so that every other file is loaded by Node's code alone.
   Object.defineProperty(Module.prototype, "_compile", {
@@ -56,10 +59,10 @@ function compileAhead(file) {
     const source = fs.readFileSync(file, "utf8");
     const compiled = compile(source, file);
     const run = inNodesFrame((module, content, name, format) => {
-      if (content !== source || name !== file || format === "module") {
+      if (content !== source || name !== file || (format && format !== "commonjs")) {
         return nodesCompile.bind(module, content, name, format);
       }
-      const require = nodesCompile.call(module, "return require", file, format);
+      const require = nodesCompile.call(module, "return require", `${__filename}#require`, format);
       return compiled.bind(module.exports, module.exports, require, module, file, path.dirname(file));
     });
     return { changed, run };
@@ -88,7 +91,7 @@ function compile(source, filename) {
  * @param {(module: any, content: string, name: string, format?: string) => () => unknown} choose
  */
 function inNodesFrame(choose) {
-  const trace = nodesCompile.call(new Module(""), "return new Error().stack", __filename);
+  const trace = nodesCompile.call(new Module(""), "return new Error().stack", `${__filename}#stack`);
   const [, filename, line, column] = trace.match(/_compile \((node:.*):(\d+):(\d+)\)/);
   const method = `return function _compile(...given) { const run = choose(this, ...given); return (\n`;
   const source = `"use strict"; ${method}${" ".repeat(column - 1)}run()); }`;

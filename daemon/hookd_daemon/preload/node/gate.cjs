@@ -52,10 +52,21 @@ function prepare({ notes, cache, isSecond }, gated) {
     require("./loader/index.cjs").prepare(new Notes(notes, "command"), gated);
   }
   for (const name of COMMON) require(name);
-  if (Module.enableCompileCache) Module.enableCompileCache(cache);
-  else require("./bundles.cjs").prepare(new Notes(notes, isSecond ? "second's module" : "module"));
+  Module.enableCompileCache?.(cache);
+  require("./bundles.cjs").prepare(new Notes(notes, isSecond ? "second's module" : "module"));
   // The type stripper is WebAssembly, which takes longer to load than most hooks take to run.
   if (/\.[cm]?ts$/.test(process.argv[1] ?? "")) Module.stripTypeScriptTypes?.("function f(a: number): void {}");
+  collectGarbage();
+}
+
+/** Otherwise what Node's start has left would set off a collection during the call. */
+function collectGarbage() {
+  if (globalThis.gc) return globalThis.gc();
+  const { setFlagsFromString } = require("v8");
+  setFlagsFromString("--expose-gc");
+  const collect = require("vm").runInNewContext("gc");
+  setFlagsFromString("--no-expose-gc");
+  collect();
 }
 
 /** Do work that is only for speed. Neither its warnings nor its failure reach the hook. @param {() => void} work */
