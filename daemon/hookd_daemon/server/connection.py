@@ -102,9 +102,9 @@ class Connection:
         """
         asked = None
         try:
-            while not (asked := await self._take_frames(decoder, nursery)) and (
-                data := await self._peer.receive()
-            ):
+            while (asked := await self._take_frames(decoder, nursery)) is None:
+                if not (data := await self._peer.receive()):
+                    break
                 decoder.feed(data)
         except FormatError as error:
             await self._send(frames.Refusal(None, str(error)))

@@ -216,14 +216,7 @@ class KeptProcess(Process):
 
 def _is_being_killed(pid: int | None) -> bool:
     """On Linux, a killed process that has not had its turn yet still takes what comes down its pipe."""
-    try:
-        descriptor = os.open(f"/proc/{pid}/task/{pid}/stat", os.O_RDONLY)
-    except OSError:
-        return False
-    try:
-        pending = int(os.read(descriptor, 4096).rpartition(b")")[2].split()[_PENDING_SIGNALS])
-    except ProcessLookupError:
-        return True
-    finally:
-        os.close(descriptor)
-    return bool(pending >> (signal.SIGKILL - 1) & 1)
+    with suppress(OSError, IndexError), open(f"/proc/{pid}/task/{pid}/stat", "rb", buffering=0) as file:
+        pending = int(file.read(4096).rpartition(b")")[2].split()[_PENDING_SIGNALS])
+        return bool(pending >> (signal.SIGKILL - 1) & 1)
+    return False

@@ -27,10 +27,10 @@ function wait(settings) {
   withoutWarnings(() => prepare(settings, gated));
   for (const path of Object.keys(require.cache)) delete require.cache[path];
 
-  const began = performance.now();
+  const resume = pauseClocks();
   if (settings.isSecond) waitForVariables();
   else if (fs.readSync(0, Buffer.alloc(1), 0, 1, null) === 0) process.exit(0);
-  forget(performance.now() - began);
+  resume();
 }
 
 function waitForVariables() {
@@ -81,14 +81,19 @@ function withoutWarnings(work) {
   process.emitWarning = warn;
 }
 
-/** A hook may measure its own time by how long the process has lived. @param {number} waited */
-function forget(waited) {
-  const uptime = process.uptime;
-  process.uptime = () => uptime() - waited / 1000;
+/** Leave the time until `resume` out of the process's age, by which a hook may measure its own time. */
+function pauseClocks() {
+  const { uptime } = process;
+  const { timeOrigin } = performance;
   const now = performance.now.bind(performance);
-  const origin = performance.timeOrigin + waited;
+  let waited = 0;
+  process.uptime = () => uptime() - waited / 1000;
   Object.defineProperty(performance, "now", { value: () => now() - waited, writable: true, configurable: true });
-  Object.defineProperty(performance, "timeOrigin", { get: () => origin, configurable: true });
+  Object.defineProperty(performance, "timeOrigin", { get: () => timeOrigin + waited, configurable: true });
+  const began = now();
+  return function resume() {
+    waited = now() - began;
+  };
 }
 
 delete require.cache[__filename];
