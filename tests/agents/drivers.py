@@ -4,6 +4,9 @@ import json
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
+
+import psutil
 
 from tests.agents import tools
 from tests.support.model import Call, call
@@ -34,6 +37,14 @@ class Driver:
         self.model.steps += steps
         env, command = self.env | {"PWD": str(self.cwd)}, self.command(prompt, options)
         return self.project.spawn(command, cwd=self.cwd, env=env, stdin=subprocess.DEVNULL, **streams)
+
+    def signal(self, process, number):
+        """Several agents are a launcher and a child. hookd's processes are spared, to leave by themselves."""
+        launcher = psutil.Process(process.pid)
+        for member in [launcher, *launcher.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                if "hookd" not in " ".join(member.cmdline()):
+                    member.send_signal(number)
 
     def run(self, *steps, code=0, **options):
         # Files, not pipes: a process that outlives the agent must not keep the test waiting.

@@ -2,7 +2,6 @@
 
 import signal
 
-import psutil
 import pytest
 
 from hookd_protocol.vendors import AGENTS
@@ -94,11 +93,9 @@ def test_a_refused_prompt_never_reaches_the_model(agent, project, model):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda ending: ending.name)
 def test_an_abort_leaves_no_process(agent, project, ending):
     project.configure({"run": STUBBORN_TREE, "timeout": 100})
-    launcher = psutil.Process(agent.start(*[agent.shell("true")] * 20).pid)
+    process = agent.start(*[agent.shell("true")] * 20)
     until((project.root / "tree.pids").exists, limit=180)
-    for process in [launcher, *launcher.children(recursive=True)]:
-        if "hookd" not in " ".join(process.cmdline()):
-            process.send_signal(ending)
+    agent.signal(process, ending)
     until_gone(project.tree())
 
 

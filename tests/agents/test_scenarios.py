@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 
-import psutil
 import pytest
 
 from tests.agents import tools
@@ -222,12 +221,9 @@ def test_the_agent_works_and_warns_when_hookd_has_been_removed(agent, project, m
 def test_a_killed_agent_leaves_no_hook_running(agent, project):
     project.configure({"run": STUBBORN_TREE, "timeout": 100})
     agent.env.pop("GEMINI_CLI_NO_RELAUNCH", None)
-    launcher = psutil.Process(agent.start(agent.shell("true")).pid)
+    process = agent.start(agent.shell("true"))
     until(lambda: (project.root / "tree.pids").exists(), limit=180)
-    # Several agents are a launcher and a child. Their hooks' processes are spared, to leave by themselves.
-    for process in [launcher, *launcher.children(recursive=True)]:
-        if "hookd" not in " ".join(process.cmdline()):
-            process.send_signal(signal.SIGKILL)
+    agent.signal(process, signal.SIGKILL)
     until_gone(project.tree())
 
 
