@@ -137,6 +137,10 @@ class _JobProcess(Process):
         self._unread_writes -= 1
         self._activity.set()
 
+    def is_alive(self) -> bool:
+        """A killed process has its exit code at once, while its pipes may still take an event."""
+        return super().is_alive() and _winapi.GetExitCodeProcess(self._handle) == _winapi.STILL_ACTIVE
+
     def _has_read_all(self) -> bool:
         return not self._unread_writes
 
