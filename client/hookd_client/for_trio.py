@@ -91,7 +91,7 @@ class _Connection:
 
 
 class TrioClient:
-    """Made by `open_client`. Any number of tasks may use it at once."""
+    """The client that `open_client` makes. Any number of tasks may use it at once."""
 
     def __init__(self, route: Route, nursery: trio.Nursery) -> None:
         self.route = route
@@ -110,7 +110,7 @@ class TrioClient:
     async def ask(
         self, numbered: Callable[[int], frames.Request | frames.AgentRequest]
     ) -> frames.DaemonFrame | None:
-        """Like `Client.ask`, but `numbered` builds the frame from an id that is not in use."""
+        """Do as `Client.ask` does, with a frame that `numbered` builds from an unused id."""
         request = numbered(next(self._ids))
         data = route.encode(request)
         for attempt in range(route.ATTEMPTS):
@@ -139,7 +139,7 @@ class TrioClient:
 async def open_client(
     folder: str | Path | None = None, *, env: Mapping[str, str] | None = None, agent: str | None = None
 ) -> AsyncIterator[TrioClient]:
-    """The arguments are those of `Client`. Leaving the block aborts any hooks that are still running."""
+    """Open a client with the arguments of `Client`. Leaving the block aborts its running hooks."""
     async with trio.open_nursery() as nursery:
         yield TrioClient(Route(folder, env, agent), nursery)
         nursery.cancel_scope.cancel()

@@ -66,7 +66,7 @@ if sys.platform == "win32":
 
 
 def _close_stderr(address: str) -> None:
-    """The client that started us reads stderr: an empty line means that we are listening."""
+    """Tell the client that started us that we are listening, by an empty line, and close stderr."""
     with suppress(OSError):
         os.write(2, b"\n")
     with open(os.devnull, "wb") as nowhere:

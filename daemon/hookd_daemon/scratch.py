@@ -13,7 +13,7 @@ from hookd_protocol.disk.files import claim_private_folder
 
 
 class Folder:
-    """Made when it is first needed."""
+    """A folder for such files, which is made when it is first needed."""
 
     def __init__(self) -> None:
         self._path: Path | None = None

@@ -10,7 +10,7 @@ _BUILD = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}(\+[0-9]{1,19})?")
 
 
 def current() -> str:
-    """The version and the time it was installed, which tells two installs of one version apart."""
+    """Return the version and the time of its install, which tells two installs of one version apart."""
     try:
         return f"{VERSION}+{int(os.stat(__file__).st_mtime)}"
     except FileNotFoundError:  # it has been uninstalled
@@ -19,7 +19,7 @@ def current() -> str:
 
 @lru_cache
 def is_newer(build: str, than: str) -> bool:
-    """A build with no time is newer only by its version, and one that is not ours never is."""
+    """Compare versions, then times of install. A build that is not in hookd's format is never newer."""
     return _BUILD.fullmatch(build) is not None and _numbers(build) > _numbers(than)
 
 

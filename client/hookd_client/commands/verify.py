@@ -66,7 +66,7 @@ def _run(words: Sequence[str], record: Path) -> int:
 
 
 def _once_finished(record: Path) -> list[Note]:
-    """A background hook, or one for the session's end, may outlast the command and still fail."""
+    """Return the notes once no hook runs. One may outlast the command, and still fail."""
     deadline = time.monotonic() + MAX_TIMEOUT
     while time.monotonic() < deadline and any(map(_is_running, _unfinished(verification.read(record)))):
         time.sleep(_POLL)

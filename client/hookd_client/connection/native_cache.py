@@ -11,7 +11,7 @@ from hookd_protocol.sources import presence, workspace
 
 
 def leave(pointer: Path, proof_path: Path, starts: Sequence[Path], agent: str, reply: str) -> None:
-    """`starts` has the folder where the agent started, and then any others that it has open."""
+    """Cache the socket's path or a proof of no hooks. `starts` has the agent's folders, main one first."""
     draft = pointer.with_suffix(f".{os.getpid()}")
     with suppress(OSError):
         claim_private_folder(pointer.parent)

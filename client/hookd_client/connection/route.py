@@ -36,7 +36,7 @@ class Route:
         self._has_held_turn = False
 
     def dial(self) -> tuple[Channel, frames.Hello] | None:
-        """A connection and the greeting to open it with. None where there is nothing to run."""
+        """Return a connection and the greeting to open it with, or None if there is nothing to run."""
         found, warning = workspace.find(self._folder), None
         if self._first and files.identity(self._first[0]) != self._first[1]:
             warning = f"{self._first[0]} was renamed, removed or replaced, so restart the agent"
@@ -88,7 +88,7 @@ def encode(question: frames.Frame) -> bytes:
 
 
 def check(answer: frames.DaemonFrame) -> frames.DaemonFrame:
-    """A refused request would be refused by any daemon. A refused connection may not be."""
+    """Return an answer, or raise a refusal. Only a refused connection is worth another attempt."""
     if isinstance(answer, frames.Refusal):
         raise (ConnectionError if answer.id is None else Unanswered)(answer.message)
     return answer

@@ -34,7 +34,7 @@ FIRST_AGENTS = ("pi", "claude", "codex", "gemini", "copilot", "opencode", "curso
 
 
 def _identity(hook: Hook) -> object:
-    """One script that two agents' files list is one hook, or every other agent would run it twice."""
+    """Return what is equal for one script in two agents' files, so that it is copied only once."""
     return (
         hook.action,
         hook.if_,
@@ -49,7 +49,7 @@ def _identity(hook: Hook) -> object:
 
 
 def is_copy(table: Hook, original: Hook) -> bool:
-    """A copy that hookd 0.1 made has no `native_matcher`."""
+    """Return whether a table is a copy of a hook. One that hookd 0.1 made has no `native_matcher`."""
     return _identity(table) == _identity(original) and table.native_matcher in ("", original.native_matcher)
 
 

@@ -38,7 +38,7 @@ class EntryFile(NamedTuple):
     form: Entries
 
     def command(self, name: str) -> str:
-        """`name` is an event's. A second entry has a mark after it, and leaves warnings to the first."""
+        """Return the command for an event. A second entry, such as Stop+more, gives no warning."""
         agent, kind = AGENTS[self.agent], vendors.ENTRIES[self.agent].get(name.partition("+")[0])
         line: lines.Line = (
             lines.for_sh

@@ -23,7 +23,7 @@ class Move(Struct):
 
 
 def _backup_folder(path: Path) -> Path:
-    """A personal file may hold secrets, and git would not ignore a copy beside it."""
+    """Return where a file's backups go. A personal one may hold secrets, so those stay out of git."""
     return (
         addresses.state_folder() / "backups" / addresses.key(path.parent)
         if ".local." in path.name

@@ -15,7 +15,7 @@ VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
 
 
 def path() -> Path:
-    """Claude Code's Bash tool stops working if this is gone, so it must outlive hookd's environment."""
+    """Return where the program is kept. Claude Code's Bash tool needs it, so it outlives hookd's install."""
     return addresses.state_folder() / _NAME
 
 
@@ -29,7 +29,7 @@ def check() -> None:
 
 
 def copy_program() -> None:
-    """If hookd has since been installed without a compiler, the earlier copy stays."""
+    """Copy the program to `path`. If this hookd was built without it, the earlier copy stays."""
     if program := files.read(hook_program().with_name(_NAME)):
         draft = path().with_suffix(".new")
         files.write_atomically(draft, program)
@@ -48,7 +48,7 @@ def is_ours(prefix: str | None) -> bool:
 
 
 def with_setting(text: str) -> str:
-    """Raises FormatError, also if the user has a prefix of their own."""
+    """Return the settings with our prefix. Raises FormatError if the user has one of their own."""
     for prefix in (configured(text), os.environ.get(VARIABLE) or None):
         if prefix is not None and not is_ours(prefix):
             raise FormatError(f"you have a {VARIABLE} of your own, and Claude Code takes only one")

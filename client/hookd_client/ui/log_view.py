@@ -47,7 +47,7 @@ def _subject(given: JsonObject | str) -> str:
 
 
 def _joined(cells: list[tuple[Text, int]]) -> Text:
-    """A line break in a cell must not look like another entry."""
+    """Join cells into one line. Line breaks are escaped, or they would look like another entry."""
     for cell, width in cells:
         cell.plain = cell.plain.replace("\n", "\\n").ljust(width)
     return Text("  ").join(cell for cell, _ in cells)

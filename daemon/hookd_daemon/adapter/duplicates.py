@@ -37,7 +37,7 @@ class Duplicates:
         judge: Callable[[], Awaitable[Judged]],
         take_context: Callable[[], list[str]],
     ) -> Judged:
-        """A later arrival repeats a refusal, and takes the context that did not fit in the first reply."""
+        """Judge the first arrival. A later one repeats its refusal, and takes any context left over."""
         self._arrivals = [arrival for arrival in self._arrivals if arrival.expiry > trio.current_time()]
         for earlier in self._arrivals:
             if earlier.identity == identity and entry not in earlier.entries:
@@ -74,7 +74,7 @@ def identity(event: AnyEvent) -> object:
 
 
 def _repeated(event: AnyEvent, decision: Decision) -> Decision:
-    """A refusal is safe to give twice. Context, or a second "keep working", would be delivered twice."""
+    """Return what is safe to say twice. A refusal is, but context or a "keep working" is not."""
     if isinstance(event, ToolCall) or event.name == "input":
         return Decision(verdict=decision.verdict, reason=decision.reason, input=decision.input)
     return Decision()

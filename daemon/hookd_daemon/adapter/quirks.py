@@ -65,7 +65,7 @@ class _Conversation:
         return False
 
     async def was_compacted(self, event: AnyEvent, mark: bytes) -> bool:
-        """Whether the transcript has gained the mark since the last event."""
+        """Return whether the transcript has gained the mark since the last event."""
         start, self.searched = self.searched, None
         # A compaction that was announced leaves the mark too, and a resumed session brings old ones.
         if not (mark and event.transcript) or isinstance(event, Compact | SessionStart):
@@ -80,7 +80,7 @@ class _Conversation:
         return False
 
     def as_typed(self, events: list[AnyEvent]) -> list[AnyEvent]:
-        """A prompt's events without hookd's own briefing. Text that only looks like one is judged."""
+        """Return a prompt's events without hookd's own briefing. Text that only looks like one stays."""
         prefix, self.prompt_prefix = self.prompt_prefix, ""
         return [
             structs.replace(event, prompt=event.prompt.removeprefix(prefix))
@@ -108,7 +108,7 @@ class QuirkTracker:
         return conversation
 
     async def _judge_in_batches(self, events: list[AnyEvent], caller: Caller) -> Judged:
-        """Other clients get their turns between the batches of a patch with thousands of files."""
+        """Judge a few events at a time, so that a huge patch does not hold up other clients."""
         judged = await self._judge_each(events[:_FILES_AT_ONCE], caller)
         for start in range(_FILES_AT_ONCE, len(events), _FILES_AT_ONCE):
             await trio.lowlevel.checkpoint()
@@ -155,6 +155,6 @@ def _briefed_at_once(caller: Caller) -> Caller:
 
 
 def _has_room_for_context(event: AnyEvent, decision: Decision) -> bool:
-    """Context may be lost with a result that has failed, or that a hook has refused or replaced."""
+    """Return whether context is sure to arrive. A failed, refused or replaced result may lose it."""
     is_untouched = decision.verdict == "pass" and decision.output is None and not decision.halt
     return isinstance(event, ToolResult) and not event.failed and is_untouched

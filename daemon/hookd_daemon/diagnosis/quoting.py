@@ -18,7 +18,7 @@ _EXTRA_WORD = re.compile(r"cd: too many arguments|error: unrecognized arguments"
 
 
 def commands_as_meant(hook: Hook, launch: Launch) -> list[Command] | None:
-    """Like `shells.commands`, but read paths with spaces as whole words, and note which lack quotes."""
+    """Parse a hook's command with each spaced path as one word, and note which of those lack quotes."""
     if launch.shell != "bash":
         return shells.commands(hook, launch)
     line, env = _as_variables(launch.argv[-1], launch)
@@ -58,6 +58,6 @@ def _as_variables(text: str, launch: Launch) -> tuple[str, dict[str, str]]:
 
 
 def _paths_with_spaces(text: str, env: dict[str, str]) -> dict[str, str]:
-    """A value that is not a path, such as "uv run", is meant to be split."""
+    """Return the variables that hold a path with a space. Others, such as "uv run", are meant to be split."""
     values = {name: env.get(name, "") for name in shell.variables(text)}
     return {name: value for name, value in values.items() if value.split()[1:] and os.path.exists(value)}

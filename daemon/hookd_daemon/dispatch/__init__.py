@@ -96,7 +96,7 @@ class Dispatcher:
 
 
 def _offer(settings: Settings, event: AnyEvent, caller: Caller) -> list[str]:
-    """This is added after `deliver`, which passes on to the model what the user may not see."""
+    """Return the offer to trust the agents' files. It bypasses `deliver`, which might tell the model."""
     start = files.real(Path(caller.client.start))
     offer = Offer(settings.workspace, settings.untrusted, event.agent, start, caller.client_env.env)
     return [] if caller.runs is not None or isinstance(event, _UNHEARD) else offer.take()

@@ -56,7 +56,7 @@ async def prepare(start: SessionStart, context: EventContext, briefed: bool | No
 
 
 def _is_about_this_start(hook: Hook) -> bool:
-    """A hook that runs only on resume, say, had no part in the briefing that the conversation holds."""
+    """Return whether a hook skips a session's first start, and so had no part in its briefing."""
     return hook.sources is not None and "startup" not in hook.sources
 
 

@@ -133,7 +133,7 @@ class EventContext:
         return [job for job in jobs if not job.hook.background]
 
     def prewarm(self, event: Event) -> None:
-        """While the model thinks, get ready the hooks that its turn may need."""
+        """Get ready the hooks that a turn may need, while the model thinks."""
         self.session.prompt_env = self.caller.client_env
         for hook, client_env in self._hooks_of_a_turn(event):
             same = once.same_command(hook, self._agents_hooks(hook, event), self.runner.workspace, event.cwd)
@@ -141,13 +141,13 @@ class EventContext:
                 self.runner.executor.prewarm(hook, client_env)
 
     def rest(self, event: Event) -> None:
-        """Once a turn is over, they need no memory until the next prompt gets them ready again."""
+        """Let a turn's waiting processes go, to save memory until the next prompt."""
         for hook, client_env in self._hooks_of_a_turn(event) if self.session.prompt_env else ():
             if {"input", "before_agent_start"}.isdisjoint(hook.on):
                 self.runner.executor.rest(hook, client_env)
 
     def note_call_env(self, event: Event) -> None:
-        """Claude Code gives tool events a variable that a prompt's event lacks. Expect it from now on."""
+        """Remember the variables that a call has and its prompt lacked, for the next `prewarm`."""
         env, prompt = self.caller.client_env, self.session.prompt_env
         if prompt and env is not self.session.call_env:
             self.call_variables[event.agent] = {

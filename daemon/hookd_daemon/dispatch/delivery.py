@@ -13,7 +13,7 @@ from hookd_protocol.vendors.agent import Abilities
 
 
 def explained(decision: Decision, event: Event, caller: Caller) -> Decision:
-    """Where only a message to the user says why a hook refused, and nobody would see it, it is the reason."""
+    """Use a hook's message as its reason, if it gave no other and the user would not see the message."""
     abilities = caller.abilities
     is_unexplained = NO_REASON in decision.reason or (decision.halt and not abilities.halt)
     if not (decision.notices and is_unexplained):

@@ -146,7 +146,7 @@ def _identity(event: ToolCall, arguments: JsonObject | None) -> object:
 
 
 def _was_judged_inside(event: ToolCall, context: EventContext) -> bool:
-    """Only when it is certain: the same call, with the same input, by every hook that would run now."""
+    """Return whether a hookd inside the agent has put this very call to every hook that is due."""
     if not (context.caller.abilities.asks_late and event.call):
         return False
     due = context.due(event)

@@ -33,7 +33,7 @@ class HeldContext:
             self._entries.append(_Entry(tuple(_key(call, given) for given in inputs), list(texts)))
 
     def hold_for_parent(self, nested: ToolEvent, texts: list[str]) -> None:
-        """A script's calls report to the script. Only its own result reaches the model."""
+        """Hold a nested call's context for the outermost call, whose result alone reaches the model."""
         assert nested.parent
         top = self._top_of.get(nested.parent, nested.parent)
         if isinstance(nested, ToolCall) and nested.call and len(self._top_of) < _LIMIT:

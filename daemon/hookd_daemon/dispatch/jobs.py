@@ -54,14 +54,14 @@ class Job:
 
 
 def _lost(hook: Hook, cause: str) -> Outcome:
-    """A failure that the runner never saw, so it brings its own notice."""
+    """Return a failure with a notice of its own, for a fault that the runner never saw."""
     outcome = failed(hook, Failure(cause))
     notice = f"hookd: the hook {hook.name!r} failed: {cause}."
     return outcome._replace(decision=structs.replace(outcome.decision, notices=[notice]))
 
 
 async def wait_for(jobs: Iterable[Job]) -> list[Outcome]:
-    """One outcome for each job. The jobs go on if the caller is cancelled."""
+    """Return one outcome for each job. The jobs go on if the caller is cancelled."""
     jobs = list(jobs)
     with ExitStack() as stack:
         for job in jobs:
@@ -72,7 +72,7 @@ async def wait_for(jobs: Iterable[Job]) -> list[Outcome]:
 
 
 async def collect(jobs: list[Job]) -> list[Outcome]:
-    """One outcome for each job. The jobs are cancelled with the caller."""
+    """Return one outcome for each job. The jobs are cancelled with the caller."""
     try:
         return await wait_for(jobs)
     except trio.Cancelled:

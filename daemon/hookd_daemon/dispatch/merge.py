@@ -1,4 +1,4 @@
-"""Many hooks' outcomes, in config order, as one decision."""
+"""Merging many hooks' outcomes, in config order, into one decision."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -90,7 +90,7 @@ def _first_rewrite(field: str, offers: list[tuple[str, Any]], notices: list[str]
 
 
 def _allows_what_will_run(event: Event, rewrite: Any, outcomes: Sequence[Outcome]) -> bool:
-    """`allow` skips the agent's own prompt, so it has to be for the very input that runs."""
+    """Return whether a hook allowed the very input that will run, as an allow skips the agent's prompt."""
     assert isinstance(event, ToolEvent)
     if any(outcome.failure for outcome in outcomes):
         return False

@@ -1,4 +1,4 @@
-"""What one session's user has yet to be told. They are told, but not on every call."""
+"""What one session's user has yet to be told. A warning is not repeated on every call."""
 
 from collections import Counter, deque
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ class Notices:
         self._heard: int | None = None
 
     def stand(self, warnings: Iterable[str]) -> None:
-        """The warnings that hold now. Each is told once for as long as it holds."""
+        """Set the warnings that hold now. Each is told once for as long as it holds."""
         now = list(warnings)
         self._waiting.extend(f"hookd: {warning}" for warning in now if warning not in self._standing)
         self._standing = set(now)
@@ -27,7 +27,7 @@ class Notices:
         self._heard = len(changes)
 
     def warn(self, warning: str) -> None:
-        """Told the first time, the tenth, the hundredth and so on."""
+        """Tell a warning the first time, the tenth, the hundredth and so on."""
         if len(self._repeats) > _LIMIT * 8:
             self._repeats.clear()
         self._repeats[warning] += 1

@@ -96,7 +96,7 @@ class Ownership:
 
 
 def _doubting_edits(theirs: AgentsHook, started: float, reader: Reader) -> AgentsHook:
-    """The agent may not have seen a file that was saved after it started."""
+    """Mark a hook as doubtful if its file was saved after the agent started."""
     stamp = reader.stamps.get(theirs.hook.origin.path) if theirs.hook.origin else None
     is_later = stamp is not None and stamp[2] / 1e9 > started + _CLOCK_SLACK
     return theirs._replace(doubt="its file has changed since the agent started") if is_later else theirs

@@ -11,7 +11,7 @@ from hookd_protocol.sources.settings import Settings
 
 
 def select(settings: Settings, event: Event, tools: list[str] | None) -> list[Hook]:
-    """A hook that comes after others has its `if` tested later, on the call as they have rewritten it."""
+    """Return an event's hooks. One with `after` has its `if` tested later, on the rewritten call."""
     names = (event.tool, event.alias) if isinstance(event, ToolEvent) else (None, None)
     workspace = str(settings.workspace.folder)
     return [

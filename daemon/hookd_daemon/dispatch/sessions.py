@@ -13,7 +13,7 @@ from hookd_daemon.scratch import Folder
 from hookd_protocol.model.hook import Hook
 from hookd_protocol.text.jsontext import JsonObject
 
-MAX_SESSIONS = 512  # many never say goodbye
+MAX_SESSIONS = 512  # many never announce their end
 
 
 @dataclass(eq=False)

@@ -21,7 +21,7 @@ def begin_turn(session: Session) -> None:
 
 
 def expect_echo(decision: Decision, context: EventContext) -> None:
-    """Some agents raise their prompt event for the reason that a stop hook kept the turn going with."""
+    """Remember a stop hook's reason, since some agents then raise it as a prompt."""
     session = context.session
     if decision.verdict == "block" and context.caller.abilities.echoes_stop_reason:
         session.echo = jsontext.well_formed(decision.reason).strip()
@@ -31,7 +31,7 @@ def expect_echo(decision: Decision, context: EventContext) -> None:
 
 
 def take_echo(event: Input | BeforeAgentStart, session: Session) -> bool:
-    """Whether a prompt is exactly that reason. Only the next prompt can be, in each of its two events.
+    """Return whether the next prompt, in each of its two events, is exactly that reason.
 
     Any other is judged. It may still be an echo that the agent has reworded, or joined to the reason of a
     hook of its own, so the rounds before it still count towards max_stop_rounds.

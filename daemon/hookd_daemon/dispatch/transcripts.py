@@ -33,7 +33,7 @@ class _File:
     size: int = 0
 
     def is_intact(self) -> bool:
-        """A cleaner of temporary files may have removed it, or a full disk cut it short."""
+        """Return whether it is as it was written. It may have been cleaned away, or the disk be full."""
         try:
             return self.path.stat().st_size == self.size
         except OSError:
@@ -74,7 +74,7 @@ class Transcript:
 
     @contextmanager
     def for_hook(self, hook: Hook, event: Event) -> Iterator[str | None]:
-        """The path to give this hook. The file is there until the block ends."""
+        """Yield the path to give this hook. The file is there until the block ends."""
         path = event.transcript
         is_own = event.agent == hook.dialect or (event.agent is None and path is not None)
         if not is_own and DIALECTS[hook.dialect].transcript_row:

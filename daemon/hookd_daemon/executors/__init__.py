@@ -32,7 +32,7 @@ class Executor(Protocol):
         """Take on new limits, and drop whatever was kept for hooks that are gone."""
 
     def lease(self, hook: Hook, event: Event, client_env: ClientEnv) -> AbstractAsyncContextManager[Lease]:
-        """Entering waits for a free slot. Leaving before the hook has answered ends all of its work."""
+        """Wait for a free slot. Leaving the block before the hook has answered ends all of its work."""
 
     def prewarm(self, hook: Hook, client_env: ClientEnv) -> None:
         """Get ready for a call that is likely to come."""

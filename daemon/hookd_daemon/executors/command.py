@@ -34,7 +34,7 @@ _SHORTAGE_PAUSES = [0.05, 0.1, 0.2, 0.4, 0.8]  # seconds between attempts when d
 
 
 class CommandLease:
-    """Entering waits for a slot. Leaving before the hook has finished ends its whole tree."""
+    """One call of a command. Entering waits for a slot, and leaving early ends the hook's whole tree."""
 
     def __init__(
         self, pool: HookPool, spawner: Spawner, event: Event, slots: trio.CapacityLimiter | None

@@ -50,7 +50,7 @@ class HttpLease:
         return Exit(0, jsontext.text_of(body), "")
 
     def _headers(self) -> dict[str, str]:
-        """Only the variables that the hook lists are filled in, so a shared file cannot send others away."""
+        """Fill in only the variables that the hook lists, so that a shared file cannot leak others."""
 
         def value(found: re.Match[str]) -> str:
             name = found[1] or found[2]
@@ -61,7 +61,7 @@ class HttpLease:
 
 
 class HttpExecutor:
-    """Connections are kept between calls. Proxies and certificates are the agent's, not the daemon's."""
+    """Posts payloads over connections that it keeps, with the agent's own proxies and certificates."""
 
     def __init__(self, workspace: str, cleanup: AsyncExitStack) -> None:
         self._workspace, self._cleanup = workspace, cleanup
@@ -89,7 +89,7 @@ def _proxy(url: str, env: Mapping[str, str]) -> str | None:
 
 
 def _new_client(proxy: str | None, certificates: tuple[str | None, ...]) -> "httpx.AsyncClient":
-    """This takes a tenth of a second, so it runs in a thread, and only once some hook needs it."""
+    """Make a client. That takes a tenth of a second, so it is done in a thread, on first use."""
     import httpx
 
     try:

@@ -35,7 +35,7 @@ class Loop:
             self._handlers[ending] = signal.signal(ending, lambda *_: self._socket.shutdown(socket.SHUT_RD))
 
     def serve(self) -> None:
-        """Returns when released. Raises EOFError or OSError when the tree must be ended."""
+        """Obey the daemon until released. Raises EOFError or OSError when the tree must be ended."""
         self.send(messages.READY)
         while True:
             readable, _, _ = select.select([self._socket.fileno(), self._child_died], [], [])

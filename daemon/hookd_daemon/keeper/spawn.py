@@ -16,7 +16,7 @@ _RESET_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
 
 
 def limits_to_set(wanted: dict[str, tuple[int, int]]) -> _Limits:
-    """Those that differ from this process's own, cut down to its hard limits."""
+    """Return the limits that differ from this process's own, cut down to its hard limits."""
     limits = {}
     for name, pair in wanted.items():
         if (kind := getattr(resource, f"RLIMIT_{name}", None)) is not None:
@@ -32,7 +32,7 @@ def _lower(*limits: int) -> int:
 
 
 def spawn(stdio: list[int], path: str, argv: list[str], env: dict[str, str], limits: _Limits) -> int:
-    """`posix_spawn` is faster than a fork, but the child can only have this process's own limits.
+    """Start a hook, by `posix_spawn` if it needs no other limits than ours, since that beats a fork.
 
     The soft limit on open files, which nearly always differs, is safe to take on for a moment.
     """

@@ -49,7 +49,7 @@ def is_nested(client_env: Mapping[str, str]) -> bool:
 
 
 def is_inside(hook: Hook, client_env: Mapping[str, str], workspace: str) -> bool:
-    """Whether this very hook started the client, so that running it again might never end."""
+    """Return whether this very hook started the client, so that running it again might never end."""
     return _ancestry_line(hook, workspace) in client_env.get(_ANCESTRY, "").splitlines(keepends=True)
 
 

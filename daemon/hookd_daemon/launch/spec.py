@@ -65,7 +65,7 @@ class Launch(NamedTuple):
         return [os.path.join(self.cwd, folder, name) for folder in folders for name in names]
 
     def for_keeper(self) -> tuple[object, ...]:
-        """As a keeper takes them."""
+        """Return the details of a keeper's START message."""
         program = self.argv[0]  # a script learns its own name from the path
         return (
             program if "/" in program else self.find(program) or "",
@@ -77,7 +77,7 @@ class Launch(NamedTuple):
         )
 
     def find(self, program: str) -> str | None:
-        """Where the hook's own PATH leads. The daemon's PATH plays no part."""
+        """Return where the hook's own PATH leads. The daemon's PATH plays no part."""
         found = (
             path for path in self.candidates(program) if os.access(path, os.X_OK) and os.path.isfile(path)
         )
@@ -85,5 +85,5 @@ class Launch(NamedTuple):
 
 
 def normal_env(env: Mapping[str, str]) -> Mapping[str, str]:
-    """Windows ignores the case of a variable's name, and Node sends `Path`."""
+    """Return the variables with upper-case names on Windows, where case is ignored and Node sends `Path`."""
     return {name.upper(): value for name, value in env.items()} if sys.platform == "win32" else env

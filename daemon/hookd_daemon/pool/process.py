@@ -48,7 +48,7 @@ def is_from_signal(code: int) -> bool:
 
 
 class Process(ABC):
-    """Each platform's subclass moves the bytes and owns the process tree."""
+    """One hook's process. Each platform's subclass moves the bytes and owns the process tree."""
 
     def __init__(self, waits: Waits | None) -> None:
         self.pid: int | None = None

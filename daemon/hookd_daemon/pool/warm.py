@@ -221,7 +221,7 @@ class WarmPool(HookPool):
 
 
 def _with_advice(why_cold: str) -> str:
-    """A cause that has a remedy of its own ends with that, as a second sentence."""
+    """Add the usual remedy to a cause, unless it has its own as a second sentence."""
     advice = 'If it does nothing before it reads its input, give it start = "ahead"'
     return f"{why_cold}. {advice}" if why_cold and ". " not in why_cold else why_cold
 

@@ -23,7 +23,7 @@ class WatchedFiles:
         self.watch(*(str(above / name) for above in (Path(folder), *Path(folder).parents) for name in names))
 
     def watch_folder(self, path: str) -> None:
-        """Only that it is the same folder. What is in it may change."""
+        """Watch only that it stays the same folder. What is in it may change."""
         self.ask(identity, path)
 
     def ask(self, question: Callable[[str], T], path: str) -> T:
@@ -33,7 +33,7 @@ class WatchedFiles:
         return answer
 
     def find(self, launch: Launch, program: str) -> str | None:
-        """As `launch.find`, and watches every place where it looked."""
+        """Find a program as `launch.find` does, and watch every place where it looked."""
         found = launch.find(program)
         for path in launch.candidates(program):
             self.watch(path)

@@ -138,14 +138,14 @@ class _JobProcess(Process):
         self._activity.set()
 
     def is_alive(self) -> bool:
-        """A killed process has its exit code at once, while its pipes may still take an event."""
+        """Check the exit code too, since a killed process's pipes may still take an event."""
         return super().is_alive() and _winapi.GetExitCodeProcess(self._handle) == _winapi.STILL_ACTIVE
 
     def _has_read_all(self) -> bool:
         return not self._unread_writes
 
     def withdraw_event(self) -> bool:
-        """Only a failed write is proof here, since Windows cannot look into a pipe that is being read."""
+        """Take only a failed write as proof, since Windows cannot look into a pipe that is being read."""
         return not self._event_size or self._was_event_refused
 
     async def _read(self, pipe: PipeEnd, output: bytearray) -> None:

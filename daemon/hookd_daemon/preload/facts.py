@@ -56,7 +56,7 @@ watched_by_daemon: set[str] = set()
 
 
 def view_of(path: Iterable[str] | None = None) -> View:
-    """What an import could find on a path. A new file that is no module changes nothing in it."""
+    """Return what an import could find on a path. A new file that is no module changes nothing in it."""
     folders = tuple(sys.path if path is None else path)
     stamps = [answer(("stamp", folder or ".")) for folder in folders if folder not in watched_by_daemon]
     if folders not in _views or _views[folders][0] != stamps:

@@ -112,7 +112,7 @@ class PreloadedModules:
                 dependency.is_unchanged()
 
     def peek(self, name: str) -> Any:
-        """A module of the standard library, if it is here."""
+        """Return a preloaded module of the standard library, without showing it to the hook."""
         entry = self._entries.get(name)
         return entry.module if entry and not entry.record["is_own"] else None
 
@@ -167,11 +167,11 @@ class PreloadedModules:
         )
 
     def clear(self) -> None:
-        """So that modules are taken apart in the usual order."""
+        """Let go of the modules, so that the interpreter takes them apart in the usual order."""
         self._entries.clear()
 
     def imported(self) -> list[tuple[str, list[str], str | None]]:
-        """Each new import, with the path that it was made on, and its file if it is the hook's own."""
+        """Return each new import, with the path that it was made on, and its file if it is the hook's."""
         return [
             (name, path, _own_origin(sys.modules[name]))
             for name, path in self.new_imports
@@ -206,7 +206,7 @@ def _dependencies(record: dict[str, Any], own: set[str]) -> list[tuple[str, stat
 
 
 def _can_register(logger: Any) -> bool:
-    """Whether `getLogger` could return this one, now that the hook has had its say."""
+    """Return whether `getLogger` could still give this logger, after what the hook has set up."""
     listed = logger.manager.loggerDict.get(logger.name)
     if listed is not None and type(listed).__name__ != "PlaceHolder":
         return listed is logger
@@ -215,7 +215,7 @@ def _can_register(logger: Any) -> bool:
 
 
 def _register(logger: Any) -> None:
-    """Through the manager, which links it to the parents and children that it has by now."""
+    """Put a logger back through its manager, which links it to its present parents and children."""
     manager = logger.manager
     usual, manager.loggerClass = manager.loggerClass, lambda name: logger
     manager.getLogger(logger.name)
@@ -223,5 +223,5 @@ def _register(logger: Any) -> None:
 
 
 def _restart_clock(logging: Any) -> None:
-    """`%(relativeCreated)d` counts from the import."""
+    """Make `%(relativeCreated)d` count from now, which to the hook is the time of the import."""
     logging._startTime = logging.time.time_ns() if type(logging._startTime) is int else logging.time.time()

@@ -104,7 +104,7 @@ class SideEffectMonitor:
             self._refuse(f"it calls {module}.{function.__name__}")
 
     def see_through_partial(self, functools: Any) -> None:
-        """A call from C to C, as in `partial(print, file=stderr)`, is hidden from the profile hook."""
+        """Check calls such as `partial(print)` too. The profile hook misses a call from C to C."""
         real = functools.partial
 
         def call(partial: Any, /, *arguments: Any, **options: Any) -> Any:
@@ -116,7 +116,7 @@ class SideEffectMonitor:
 
 
 def _c_module(owner: object, name: str) -> str:
-    """The module that a function or method written in C comes from."""
+    """Return the module that a function or method written in C comes from."""
     if type(owner) is type(sys) and getattr(vars(owner).get(name), "__self__", None) is owner:
         return str(vars(owner)["__name__"])
     lineage = (*(owner.__mro__ if issubclass(type(owner), type) else ()), *type(owner).__mro__)  # type: ignore[attr-defined]
@@ -140,7 +140,7 @@ def wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
 
 
 class _Wrapped:
-    """Not a function, which would turn into a method where a class keeps it, as pathlib's did."""
+    """A wrapped function. A plain one would turn into a method where a class keeps it, as pathlib's did."""
 
     def __init__(self, real: Callable[..., Any], wrapper: Callable[..., Any]) -> None:
         self._real, self._wrapper = real, wrapper

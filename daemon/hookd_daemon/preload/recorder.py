@@ -23,7 +23,7 @@ _TIMES = {"st_mtime", "st_mtime_ns", "st_ctime", "st_size", "getmtime", "getctim
 
 
 class Recorder:
-    """It cannot be taken out again, so it needs a process of its own."""
+    """Records each import. It cannot be taken out again, so it needs a process of its own."""
 
     def __init__(self, refuse: Callable[[list[str], str], NoReturn], job: dict[str, Any]) -> None:
         self.records: list[Record] = []
@@ -88,7 +88,7 @@ class Recorder:
             self._monitor.set_active(active)
 
     def _store(self, record: Record) -> None:
-        """With it go the modules that it put into `sys.modules` by hand, as `os` does with `os.path`."""
+        """Keep a record, and one for each module that it added by hand, as `os` adds `os.path`."""
         for name in sys.modules.keys() - self._known - {busy.name for busy in self._stack}:
             self._known.add(name)
             self.records.append(record if name == record.name else Record(name))
@@ -179,7 +179,7 @@ class Recorder:
         self._snapshot = state.Snapshot(self._holders) if needed else None
 
     def _check_unchanged(self, needed: bool) -> None:
-        """Otherwise the change would be there in a call that never imports this module."""
+        """Refuse a module that has changed another, since a call that never imports it would see that."""
         if needed and self._snapshot and not self._snapshot.is_unchanged():
             self._refuse("it changes another module")
 

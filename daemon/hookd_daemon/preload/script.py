@@ -26,7 +26,7 @@ def set_argv_and_path(job: dict[str, Any], adds_script_folder: bool) -> None:
 
 class Script:
     def __init__(self, module: str | None, code: str | None) -> None:
-        """Raises whatever compiling raises. The interpreter has its own way of reporting that."""
+        """Compile the hook. An error is raised as it is, for the interpreter to report in its own way."""
         self._module = module
         self._source = None if code is None else code + "\n"
         self._main = type(sys)("__main__")
@@ -48,7 +48,7 @@ class Script:
             self._code = compile(source, path, "exec", dont_inherit=True)
 
     def run(self) -> NoReturn:
-        """Always raises SystemExit."""
+        """Run the hook as `__main__`, and then raise SystemExit."""
         namespace = vars(self._main)
         sys.modules["__main__"] = vars(self).pop("_main")  # at exit, nothing else may keep it alive
         sys.setrecursionlimit(sys.getrecursionlimit() + _depth())
@@ -91,7 +91,7 @@ def _show_in_tracebacks(code: CodeType | None, source: str) -> None:
 
 
 def _depth() -> int:
-    """How much of the recursion limit our own frames use up. Before 3.12, calls through C count too."""
+    """Return how much of the recursion limit our frames use. Before 3.12, calls through C count too."""
     frame: Any = sys._getframe(1)
     depth = 0
     while frame:

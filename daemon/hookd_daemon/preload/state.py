@@ -29,7 +29,7 @@ def is_stdlib(origin: str | None) -> bool:
 
 
 def reachable(values: Iterable[object], own: set[str], seen: set[int]) -> list[object]:
-    """What holds the state of these values. The standard library's private parts are caches, and left out."""
+    """Return the objects that hold these values' state, apart from the standard library's caches."""
     found: list[object] = []
     pending: list[Any] = list(values)
     while pending:

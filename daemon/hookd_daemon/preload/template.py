@@ -57,7 +57,7 @@ def main(adds_script_folder: bool) -> NoReturn:
 
 
 def _end(group: int | None, argv: list[str], env: dict[str, str]) -> NoReturn:
-    """Finding every descendant takes psutil, which is in hookd's interpreter."""
+    """End the hook's tree by turning into a plain keeper, since only hookd's interpreter has psutil."""
     if group is None or not tree.reap()[1]:
         os._exit(0)
     os.execve(argv[0], [*argv, str(group)], env)

@@ -72,7 +72,7 @@ class _Trial:
             pipe.write(messages.dumps(refused))
 
     def _quiet_patterns(self) -> list[tuple[Any, int]]:
-        """Compiling some regular expressions prints a warning, which the call must not lose."""
+        """Return the regular expressions that compile with no warning, which the call must not lose."""
         return [pattern for pattern in self._job["patterns"] if _compiles(*pattern)]
 
 

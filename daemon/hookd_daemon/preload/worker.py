@@ -29,7 +29,7 @@ _STREAM = sys.modules["_io"]._IOBase
 
 
 def _share_atexit() -> None:
-    """In Python 3.9 each import makes a new one, and only the last one's functions are run."""
+    """Make every import of `atexit` give ours. Python 3.9 makes a new one, and runs only the last."""
     imp = sys.modules["_imp"]
     create = imp.create_builtin
     vars(imp)["create_builtin"] = lambda spec: atexit if spec.name == "atexit" else create(spec)
@@ -90,7 +90,7 @@ class Worker:
         return atexit._ncallbacks() == self._due_at_exit and not (threading and threading.active_count() > 1)
 
     def _exit_last(self) -> None:
-        """What a .pth file registered would run after `_exit`. Importing certifi is enough for that."""
+        """Run the exit functions now. Those of a .pth file, such as certifi's, would follow `_exit`."""
         if os.getpid() == self._pid and _flushes():
             atexit.unregister(self._exit)
             if threading := sys.modules.get("threading"):
@@ -100,7 +100,7 @@ class Worker:
             self._exit()
 
     def _warm_up(self) -> None:
-        """A fork pays for each page that it first touches. This pays before the event has come."""
+        """Touch the pages that a call will need, since a fork pays for each at its first touch."""
         self._preloaded.warm_up()
         _run_sample_hook(self._preloaded)
         self._has_work_left()
@@ -137,7 +137,7 @@ class Worker:
             pass
 
     def _has_work_left(self) -> bool:
-        """Whether taking the interpreter apart would do anything, such as flush a file that was left open."""
+        """Return whether a normal exit would do anything, such as flush a file that was left open."""
         made = gc.get_objects()  # in this call; all else is frozen
         finalized = {kind for kind in set(map(type, made)) if hasattr(kind, "__del__")}
         if finalized and not all(_is_finished(thing) for thing in made if type(thing) in finalized):
@@ -161,7 +161,7 @@ class Worker:
 
 
 def _run_sample_hook(preloaded: PreloadedModules) -> None:
-    """What nearly every hook does, on objects of our own."""
+    """Do what nearly every hook does, on objects of our own."""
     io, json, re = sys.modules["_io"], preloaded.peek("json"), preloaded.peek("re")
     with io.TextIOWrapper(io.BufferedReader(io.BytesIO(_SAMPLE)), "utf-8") as stream:
         text = stream.read()
@@ -173,7 +173,7 @@ def _run_sample_hook(preloaded: PreloadedModules) -> None:
 
 
 def _has_no_exit_handlers() -> bool:
-    """Whether nothing else is due before the interpreter is taken apart."""
+    """Return whether nothing else is due before the interpreter is taken apart."""
     return atexit._ncallbacks() == 1 and "threading" not in sys.modules
 
 

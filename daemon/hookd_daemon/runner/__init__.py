@@ -1,4 +1,4 @@
-"""One run of one hook: its payload in, its decision or its failure out."""
+"""Running one hook: writing its payload, and turning its answer into a decision or a failure."""
 
 import math
 import os
@@ -135,5 +135,5 @@ def _lets_it_by(decision: Decision) -> bool:
 
 
 def _tail(stderr: str) -> str:
-    """Longer than what is shown, so that the log can still know a secret that would be cut in two."""
+    """Return the end of stderr. It is more than is shown, so the log can mask a secret across the cut."""
     return stderr.strip()[-16_000:]

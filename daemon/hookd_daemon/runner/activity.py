@@ -87,7 +87,7 @@ class Run:
         )
 
     def _variables(self) -> dict[str, str]:
-        """With those that its own command sets."""
+        """Return the hook's variables, with those that its own command sets."""
         if not self.lease:
             return {}
         env = dict(self.lease.launch.env)
@@ -96,7 +96,7 @@ class Run:
         return env
 
     def _conversation(self) -> str:
-        """What it could have read in a transcript: prompts first, then the latest of the rest."""
+        """Return what it could have read in a transcript: prompts first, then the latest of the rest."""
         steps = sorted(self.earlier, key=lambda step: (step.kind != "prompt", -step.number))
         texts = (text for step in steps for text in (step.text, *map(str, step.input.values())))
         return "\0".join(text[:_MAX_RECALLED] for text in texts)[:_MAX_RECALLED]

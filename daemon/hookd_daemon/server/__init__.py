@@ -90,7 +90,7 @@ class Server:
         await self._serve(self._admit(peer))
 
     async def _take_room(self) -> None:
-        """Further clients wait in the backlog, or they would take the descriptors that their hooks need."""
+        """Wait for room for a client. Too many would take the descriptors that their hooks need."""
         self._room.acquire_nowait() if self._room.value else await self._room.acquire()
 
     def _look_around(self) -> None:
@@ -137,7 +137,7 @@ class Server:
             connection.close_when_answered(_FAREWELL)
 
     def is_outdated(self, clients_build: str) -> bool:
-        """An older client is served, so that two versions which take turns settle on the newer."""
+        """Return whether a newer hookd should take over. Older clients are served, so the newer wins."""
         if self.is_private:
             return False
         is_replaced = build.current() not in (self.build, "")  # while its files are gone, no other can start

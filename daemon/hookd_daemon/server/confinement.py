@@ -21,7 +21,7 @@ class Confinement(NamedTuple):
 
 
 def of(pid: int | None) -> Confinement | None:
-    """None if it cannot be told, which must not pass for being free."""
+    """Return a process's confinement, or None if that cannot be told, which does not mean that it is free."""
     if sys.platform == "linux":
         with suppress(OSError):
             restrictions = sum(map(int, _RESTRICTIONS.findall(_read(f"/proc/{pid}/status"))))
@@ -54,7 +54,7 @@ def _link(path: str) -> str | None:
 
 
 def _label(pid: int | None) -> bytes | None:
-    """AppArmor's or SELinux's. Ubuntu names many programs that it does not confine."""
+    """Return a process's AppArmor or SELinux label. Ubuntu labels many that it does not confine."""
     with suppress(OSError):
         label = _read(f"/proc/{pid}/attr/current")
         return None if b"unconfined" in label else label

@@ -1,4 +1,4 @@
-"""One client: frames in, frames out. A cancel frame and a closed connection are the same cancellation."""
+"""Answering one client's frames. A cancel frame and a closed connection abort hooks in the same way."""
 
 import math
 import os
@@ -161,7 +161,7 @@ class Connection:
         return None
 
     def _admit(self, hello: frames.Hello) -> None:
-        """Raises FormatError if this client's hooks must run elsewhere."""
+        """Raise FormatError if this client's hooks must run elsewhere."""
         if not self._is_admitted:
             ours, theirs = confinement.own(), confinement.of(self._peer.pid)
             if ours and theirs and theirs.restrictions < ours.restrictions:
@@ -208,7 +208,7 @@ class Connection:
         )
 
     async def _beat(self) -> None:
-        """Lets the client tell a slow hook from a frozen daemon."""
+        """Send heartbeats, so that the client can tell a slow hook from a frozen daemon."""
         await trio.sleep(frames.HEARTBEAT)
         while self._open:
             await self._send(frames.Working())

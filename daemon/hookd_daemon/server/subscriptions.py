@@ -12,7 +12,7 @@ _MAX_UNSENT = 2000  # updates
 
 
 class Subscriptions:
-    """Publishing never waits. A client that falls far behind is dropped, so it misses nothing unawares."""
+    """One client's queue of updates. A client that falls far behind is dropped, so it knows of the gap."""
 
     def __init__(self, drop: Callable[[], None]) -> None:
         self.by_id: dict[int, frames.Subscribe] = {}

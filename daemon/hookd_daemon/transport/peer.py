@@ -14,6 +14,6 @@ class Peer(Protocol):
         """Empty once the client has gone."""
 
     async def send(self, data: bytes) -> None:
-        """Whole, and in the order of the calls. A client that has gone is left for `receive` to notice."""
+        """Send data whole, in the order of the calls. Only `receive` notices that a client has gone."""
 
     def close(self) -> None: ...

@@ -27,7 +27,7 @@ _MAX_DESCRIPTORS = 10_240  # macOS refuses more
 
 
 class Peer:
-    """Not a trio stream: those yield to the event loop at each step, which is much of a fast call's time."""
+    """One client. A trio stream would yield to the event loop at each step, which slows a fast call."""
 
     def __init__(self, incoming: int, outgoing: int, pid: int | None = None) -> None:
         self.pid = pid
@@ -116,7 +116,7 @@ class Listener:
                     return Peer(descriptor, descriptor, pid)
 
     def is_reachable(self) -> bool:
-        """If a cleaner of /tmp took our socket, any that is there now is another daemon's."""
+        """Return whether the socket is still ours. A cleaner of /tmp may have removed it."""
         return identity(self._path) == self._identity
 
     def withdraw(self) -> None:

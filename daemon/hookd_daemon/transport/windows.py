@@ -51,7 +51,7 @@ class _SecurityAttributes(ctypes.Structure):
 
 
 def _owner_only() -> _SecurityAttributes:
-    """By default, everyone may read a pipe."""
+    """Return attributes that admit only this user. By default, everyone may read a pipe."""
     sid, descriptor = win32.own_sid(), LPVOID()
     parse = win32.advapi32.ConvertStringSecurityDescriptorToSecurityDescriptorW
     win32.check(parse(f"O:{sid}D:P(A;;GA;;;{sid})", 1, byref(descriptor), None))
@@ -104,7 +104,7 @@ class Listener:
 
 
 class _StdioPeer:
-    """An client_env pipe cannot join trio's completion port, so threads wait on it."""
+    """The client on stdin and stdout. Threads wait on those, as trio cannot wait on an inherited pipe."""
 
     pid: int | None = None
 

@@ -25,7 +25,7 @@ def user_config() -> Path:
 
 
 def machine_config() -> Path:
-    """No variable moves this one, since its hooks are to hold whatever a user or a checkout sets."""
+    """Return the machine-wide file's path. No variable moves it, so no user can evade its hooks."""
     folders = {"win32": r"C:\ProgramData\hookd", "darwin": "/Library/Application Support/hookd"}
     return Path(folders.get(sys.platform, "/etc/hookd"), CONFIG_NAME)
 
@@ -83,10 +83,10 @@ def address(workspace: Path) -> str:
 
 
 def address_of(path: Path) -> str:
-    """What a client connects to. On Windows the socket's path only gives its name to a pipe and to locks."""
+    """Return what a client connects to. On Windows that is a pipe, named after the socket's path."""
     return rf"\\.\pipe\hookd-{key(path)}" if sys.platform == "win32" else str(path)
 
 
 def key(*paths: Path) -> str:
-    """A short file name that stands for these paths."""
+    """Return a short file name that stands for these paths."""
     return hashlib.sha256(os.fsencode("\0".join(map(os.path.normcase, paths)))).hexdigest()[:20]

@@ -55,7 +55,7 @@ def remember(path: Path, data: bytes) -> None:
 
 
 def read_end(path: str, limit: int = 4 * 1024 * 1024) -> str:
-    """The last of a file's text, or "" if it cannot be read."""
+    """Return the end of a file's text, or "" if it cannot be read."""
     with suppress(OSError, ValueError):
         if os.path.isfile(path):
             with open(path, "rb") as file:
@@ -65,7 +65,7 @@ def read_end(path: str, limit: int = 4 * 1024 * 1024) -> str:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """A reader sees the old content or the new. A symlink stays one, and the mode is kept."""
+    """Replace a file so that a reader sees all of the old or the new. Its mode and links to it stay."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
@@ -91,7 +91,7 @@ def claim_private_folder(path: Path) -> None:
 
 
 def is_absent(path: Path) -> bool:
-    """For certain: not behind a link that leads nowhere, nor in a folder that cannot be entered."""
+    """Return whether a path is certainly absent, and not behind a broken link or a closed folder."""
     try:
         path.lstat()
     except (FileNotFoundError, NotADirectoryError):

@@ -15,7 +15,7 @@ class Place(NamedTuple):
     git_folder: Path | None = None
 
     def repository(self) -> int | None:
-        """When the clone was made, which tells it from a later one at the same path."""
+        """Return when the clone was made, which tells it from a later one at the same path."""
         if self.git_folder is None:
             return None
         # git writes the first when it makes a repository, and never again.
@@ -25,7 +25,7 @@ class Place(NamedTuple):
         return 0
 
     def mark(self) -> None:
-        """A repository that was made from a custom template may have nothing to be told by."""
+        """Give the repository a file to be dated by, which one from a custom template may lack."""
         if self.git_folder and self.repository() == 0:
             (self.git_folder / _OWN_MARK).touch()
 

@@ -27,7 +27,7 @@ class Log:
         self.older_path = self.path.with_suffix(".older.jsonl")
 
     def append(self, entries: Iterable[Entry | Change]) -> None:
-        """Private daemons may write too, so this is one write at the end. Raises OSError."""
+        """Add entries in a single write, since private daemons may write too. Raises OSError."""
         data = "".join(jsontext.dump(entry) + "\n" for entry in entries).encode()
         self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with open(self.path, "a+b", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
@@ -48,7 +48,7 @@ class Reader(Generic[T]):
         self._read_to: dict[bytes, int] = {}  # by a file's first line, since its name changes
 
     def news(self) -> list[T]:
-        """The entries since the last call, oldest first. A damaged line is passed over."""
+        """Return the entries since the last call, oldest first. A damaged line is passed over."""
         entries, read_to = [], {}
         for path in self._paths:
             with suppress(FileNotFoundError), path.open("rb") as file:

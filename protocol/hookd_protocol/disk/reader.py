@@ -43,7 +43,7 @@ class Reader:
 
 
 def _at_and_below(top: Path) -> list[Path]:
-    """Hidden folders and node_modules are left out, since every folder here is looked at for each event."""
+    """List a tree's folders. Each costs every event time, so hidden ones and node_modules are left out."""
     folders = [top]
     for folder, names, _ in os.walk(top):
         names[:] = sorted(name for name in names if not name.startswith(".") and name != "node_modules")

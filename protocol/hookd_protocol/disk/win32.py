@@ -55,7 +55,7 @@ def _text_of(sid: LPVOID) -> str:
 
 
 def short_path(path: str) -> str:
-    """Its 8.3 form, which has no spaces, if the disk keeps one."""
+    """Return a path's 8.3 form, which has no spaces, if the disk keeps one."""
     buffer = ctypes.create_unicode_buffer(32768)
     return buffer.value if kernel32.GetShortPathNameW(path, buffer, len(buffer)) else path
 
@@ -79,7 +79,7 @@ class Job:
     """A process and all that ever descends from it. If the job's owner dies, so do they."""
 
     def __init__(self, lets_out: bool = False) -> None:
-        """With `lets_out`, a process that asks to be started outside it is."""
+        """Create a job. With `lets_out`, a process may ask to be started outside it."""
         kernel32.CreateJobObjectW.restype = HANDLE
         self._handle = HANDLE(check(kernel32.CreateJobObjectW(None, None)))
         self._set_flags(_KILL_ON_JOB_CLOSE | (_BREAKAWAY_OK if lets_out else 0))

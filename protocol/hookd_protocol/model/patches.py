@@ -79,7 +79,7 @@ def changes(patch: str, cwd: str | None) -> list[Change]:
 
 
 def removed(patch: str, cwd: str | None) -> set[str]:
-    """The files that are gone once the whole patch has been applied."""
+    """Return the files that are gone once the whole patch has been applied."""
     gone = set()
     for section in _sections(patch):
         path = absolute(section.path, cwd)
@@ -91,17 +91,17 @@ def removed(patch: str, cwd: str | None) -> set[str]:
 
 
 def is_in_command(command: str) -> bool:
-    """Codex also applies a patch that the model hands to `apply_patch` in a shell command."""
+    """Return whether a shell command hands a patch to `apply_patch`. Codex applies those too."""
     return _BEGIN in command and re.search(r"\bapply_?patch\b", command) is not None
 
 
 def of(change: Change) -> str:
-    """A Write or an Edit, as the patch that would make it."""
+    """Return the patch that would make a Write or an Edit."""
     return _text([_section_for(change)])
 
 
 def rewritten(patch: str, cwd: str | None, rewrites: Mapping[int, JsonObject]) -> str | None:
-    """The patch with some of its changes rewritten, by number. None if a patch cannot say that."""
+    """Return the patch with some changes rewritten, by number, or None if no patch can say that."""
     sections, number = _sections(patch), 0
     for index, section in enumerate(sections):
         for change in section.changes(cwd):

@@ -36,7 +36,7 @@ class Rule(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def parse(text: str) -> Rule:
-    """Raises FormatError."""
+    """Split a rule into its tool and its pattern. Raises FormatError."""
     if not (found := _RULE.fullmatch(text.strip())):
         raise FormatError(f"`if` is one rule such as 'Bash(git push *)' or 'Edit(*.ts)', and {text!r} is not")
     pattern = re.sub(r"\\([()])", r"\1", found[2] or "").strip()
@@ -132,12 +132,12 @@ def _host(url: str) -> str | None:
 
 
 def _fits(pattern: str, text: str) -> bool:
-    """Only * is special in a pattern."""
+    """Match a text against a pattern in which only * is special."""
     return fnmatchcase(text, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
 def _fits_command(pattern: str, text: str) -> bool | None:
-    """A final " *" or ":*" also fits a command that has no more words."""
+    """Match a command, or return None if unsure. A final " *" or ":*" also fits no more words."""
     pattern = _as_words(pattern)
     if _fits(pattern, text) or (pattern.endswith(" *") and _fits(pattern[:-2], text)):
         return True

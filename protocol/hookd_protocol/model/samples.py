@@ -11,7 +11,7 @@ from hookd_protocol.text.jsontext import JsonObject, dump
 
 
 def tool_input(tool: str, text: str) -> JsonObject:
-    """A call's arguments, with `text` as the main one."""
+    """Return a call's arguments, with `text` as the main one."""
     return {
         "Bash": {"command": text},
         "Read": {"file_path": text},
@@ -28,7 +28,7 @@ def tool_input(tool: str, text: str) -> JsonObject:
 def event(
     trigger: str, session: str, cwd: str, text: str = "", tool: str = "Bash", **fields: object
 ) -> AnyEvent:
-    """`text` is the prompt, the reply or the call's main argument."""
+    """Make an event of this kind. `text` is the prompt, the reply or the call's main argument."""
     name = event_name_of(trigger)
     made = {"event": name, "session": session, "cwd": cwd, "on": trigger}
     made |= {"message": text, "type": "idle_prompt"} | (

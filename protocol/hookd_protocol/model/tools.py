@@ -9,7 +9,7 @@ CANONICAL = ("Bash", "Write", "Edit", "Read", "Grep", "Glob", "WebFetch", "WebSe
 
 
 def result_of(tool: str, tool_input: JsonObject, output: Any) -> Any:
-    """A result in the shape that Claude Code gives it. One that already has a shape keeps it."""
+    """Return a result in the shape that Claude Code gives it. One that already has a shape keeps it."""
     if not isinstance(output, str | None):
         return output
     text, path = output or "", tool_input.get("file_path")

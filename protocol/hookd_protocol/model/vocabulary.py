@@ -35,7 +35,7 @@ class Tool(NamedTuple):
 
 
 def joined_edits(edits: list[tuple[str, str]]) -> JsonObject:
-    """Several replacements in one file as a single Edit, so that a guard of `new_string` sees them all."""
+    """Join one file's replacements into a single Edit, so that a guard of `new_string` sees them all."""
     joined = {
         "old_string": "\n".join(old for old, _ in edits),
         "new_string": "\n".join(new for _, new in edits),
@@ -46,7 +46,7 @@ def joined_edits(edits: list[tuple[str, str]]) -> JsonObject:
 
 
 def split_edits(judged: JsonObject, rewritten: JsonObject) -> list[tuple[str, str]] | None:
-    """The replacements in a rewritten Edit. None if joined text was changed: it cannot be taken apart."""
+    """Return the replacements in a rewritten Edit, or None if its joined text can no longer be split."""
     old, new = rewritten.get("old_string"), rewritten.get("new_string")
     if "edits" not in judged:
         return [(old, new)] if isinstance(old, str) and isinstance(new, str) else None

@@ -42,7 +42,7 @@ class Case(Struct, frozen=True, kw_only=True):
         )
 
     def event(self, session: str, folder: str) -> AnyEvent:
-        """Agents give whole paths, so a case's own are taken from the workspace."""
+        """Return the case's event. Its file's path is made absolute, as an agent's would be."""
         tool, text = self.tool or "Bash", self.shell or self.prompt or self.stop or ""
         arguments = samples.tool_input(tool, text) | (self.input or {})
         if isinstance(path := arguments.get("file_path"), str):
@@ -51,7 +51,7 @@ class Case(Struct, frozen=True, kw_only=True):
 
 
 def parse(text: str) -> list[Case]:
-    """Raises FormatError."""
+    """Return the cases in a file's text. Raises FormatError."""
     check_choices("key", top := toml_value(text), ("case",))
     tables = top.get("case", [])
     if not (tables and isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):

@@ -106,7 +106,7 @@ IMPLIED = ConfigFile(tables=(*AGENTS_FILES, Include(plugin="*")))
 
 @lru_cache(maxsize=64)
 def parse(text: str, is_user_wide: bool = False) -> ConfigFile:
-    """Raises FormatError."""
+    """Return what a hookd.toml says. Raises FormatError."""
     if text == NO_CONFIG:
         return IMPLIED
     top = toml_value(text)
@@ -125,7 +125,7 @@ def parse(text: str, is_user_wide: bool = False) -> ConfigFile:
 
 
 def parse_machine_wide(text: str) -> ConfigFile:
-    """Raises FormatError. Plugins and repositories are kept in folders that each user can change."""
+    """Parse the machine-wide file, which may include nothing that a user can change. Raises FormatError."""
     file = parse(text)
     if any(include.plugin or include.repo or include.file.startswith("~") for include in file.includes):
         raise FormatError("the machine-wide file can include only files, and none in a user's home")

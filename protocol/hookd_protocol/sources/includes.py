@@ -119,7 +119,7 @@ class Loader:
         return iter(())
 
     def _of_config(self, hook: Hook, parent: _Parent) -> Hook:
-        """A hook runs in the folder of an included file, or of the machine's if its script is there."""
+        """Give a [[hook]] its origin, and its file's folder if it is included or its script is there."""
         if parent.is_machine_wide:
             is_beside = any(
                 os.path.isfile(parent.path.parent / one) for one in scripts.relative_scripts(hook)
@@ -236,7 +236,7 @@ def _split(folder: Path, pattern: str) -> tuple[Path, str]:
 
 
 def _as_plugin(layer: Layer) -> Layer:
-    """A plugin's hooks.json that is included by its path still needs the plugin's variables."""
+    """Give a plugin's hooks.json the plugin's variables, although it is included by its path."""
     root = layer.path.parent.parent
     if layer.path.parts[-2:] != ("hooks", "hooks.json"):
         return layer

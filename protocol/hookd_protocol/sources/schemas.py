@@ -40,7 +40,7 @@ def _table(struct: type[msgspec.Struct], keys: list[str]) -> JsonObject:
 
 
 def _key(key: str, field: JsonObject) -> JsonObject:
-    """TOML has no null, some keys take one string for a list, and some take only certain words."""
+    """Adapt a field's schema to TOML: no null, a string for a list of one, and only the known words."""
     kinds = [kind for kind in field.get("anyOf", [field]) if kind.get("type") != "null"]
     one = kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
     if key in config.CHOICES:

@@ -21,7 +21,7 @@ def why_not(hook: Hook, event: Event, workspace: str) -> str:
 
 
 def why_never(hook: Hook, event: Event) -> str:
-    """The same, apart from the hook's `if`, which a rewrite of the call may yet satisfy."""
+    """Do as `why_not` does, but ignore the hook's `if`, which a rewrite of the call may yet satisfy."""
     kind, dialect = kind_of(event), DIALECTS[hook.dialect]
     if kind not in hook.on:
         return f"it is for {', '.join(hook.on)}, not {kind}"

@@ -93,7 +93,7 @@ class Settings:
         return Loader(versions, self._machine_file, self._user_file if user is None else user, own)
 
     def _limits(self, own: ConfigFile) -> Limits:
-        """The machine's win. With stop hooks, so does its default, as 0 rounds would switch them off."""
+        """Merge the limits. The machine's win, and its stop hooks cannot be switched off by 0 rounds."""
         limits = config.combine(self._user_file, own, self._machine_file).limits
         if any(hook.is_machine_wide and {"stop", "subagent_stop"} & set(hook.on) for hook in self.listed):
             rounds = config.combine(self._machine_file).limits.max_stop_rounds
@@ -101,7 +101,7 @@ class Settings:
         return limits
 
     def _disabled(self) -> dict[str, float | None]:
-        """A script that two files list is one hook to the user, so both listings are off."""
+        """Return each disabled hook's end time. A script that two files list is off in both."""
         targets = ((disabling.target(switch, self.written), switch) for switch in self.workspace.switches())
         off = {one: switch.until for name, switch in targets if name for one in (name, *self.twins[name])}
         return {name: until for name, until in off.items() if not self.written[name].hook.is_machine_wide}

@@ -96,7 +96,7 @@ class Versions:
         return content
 
     def _own_or_mains(self, path: Path, name: str) -> Path:
-        """Git gives a new worktree no copy of a personal file, so there the main worktree's counts."""
+        """Return the file to read. A new worktree lacks personal files, so the main one's count there."""
         if not name.endswith(".local.json") or self.workspace.main_folder == self.workspace.folder:
             return path
         self.reader.watch(path)

@@ -20,7 +20,7 @@ class SettingsWatcher:
         self._load()
 
     def current(self) -> Settings:
-        """Raises OSError if they have changed and cannot be read just now. The next call tries again."""
+        """Return the settings. Raises OSError if changed ones cannot be read now; a later call retries."""
         if self.last.reader.has_changed() or time.time() >= self.last.expiry:
             self._load()
         return self.last

@@ -11,7 +11,7 @@ _PLAIN = re.compile(r"[\w./\\:@+-]+")
 
 
 def words(line: str, env: Mapping[str, str]) -> list[str] | None:
-    """The words of a simple command. None if only cmd.exe could tell. `env` has upper-case names."""
+    """Return a simple command's words, or None if only cmd.exe could tell. `env` has upper-case names."""
     line = re.sub(r"%(\w+)%", lambda found: env.get(found[1].upper(), found[0]), line.strip())
     if _WORD.sub("", line).strip(" \t"):
         return None
@@ -19,7 +19,7 @@ def words(line: str, env: Mapping[str, str]) -> list[str] | None:
 
 
 def join(argv: Sequence[str]) -> str:
-    """Raises FormatError for an argument that cmd.exe would not leave as it is."""
+    """Quote a command. Raises FormatError for an argument that cmd.exe would not leave as it is."""
     for word in argv:
         if re.search(r"[\r\n%]", word):
             raise FormatError(f"cmd.exe cannot pass on {word!r}, which holds a line break or a % sign")
@@ -37,11 +37,11 @@ def is_batch_file(path: str) -> bool:
 
 
 def program(env: Mapping[str, str]) -> str:
-    """By its path, or one in the current folder would be found first. COMSPEC may name another shell."""
+    """Return the path of cmd.exe. Its name alone may find a local file, and COMSPEC another shell."""
     root = env.get("SYSTEMROOT") or os.environ.get("SYSTEMROOT")
     return os.path.join(root, "System32", "cmd.exe") if root else "cmd.exe"
 
 
 def running(shell: str, line: str) -> str:
-    """With /s, cmd.exe takes off the outer quotes and no others. /d keeps its AutoRun commands out."""
+    """Return a command that runs `line`. /s strips only the outer quotes, and /d skips AutoRun."""
     return f'"{shell}" /d /s /c "{line}"'

@@ -22,7 +22,7 @@ class _Node:
 
 
 def _without_comments(text: str) -> str:
-    """Every other character keeps its place."""
+    """Turn comments into spaces, so that every other character keeps its place."""
     return _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub("[^\n]", " ", found[0]), text)
 
 

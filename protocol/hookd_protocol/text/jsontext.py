@@ -40,7 +40,7 @@ def text_of(data: bytes | bytearray) -> str:
 
 
 def parse_start(text: str) -> tuple[Any, str]:
-    """The JSON value that `text` starts with, and whatever follows it."""
+    """Return the JSON value that `text` starts with, and whatever follows it."""
     text = text.lstrip("\ufeff \t\r\n")
     try:
         value, end = _decoder.raw_decode(text)
@@ -96,17 +96,17 @@ def load(text: str, kind: type[T]) -> T:
 
 
 def dump_exactly(value: Any) -> bytes:
-    """Lone surrogates survive, as escapes. They stand for a path's or a variable's odd bytes."""
+    """Return JSON that keeps lone surrogates, which stand for a path's or a variable's odd bytes."""
     return _encoder.encode(msgspec.to_builtins(value)).encode(errors="backslashreplace")
 
 
 def dump(value: Any) -> str:
-    """Compact like JavaScript's, which hooks grep, and without the lone surrogates that stop jq."""
+    """Return JSON as compact as JavaScript's, which hooks grep, with no lone surrogate to stop jq."""
     return well_formed(_encoder.encode(msgspec.to_builtins(value)))
 
 
 def rows_in(text: str) -> list[JsonObject]:
-    """The objects in JSON Lines. A line that is cut off, as the first or last may be, is left out."""
+    """Return the objects in JSON Lines. A line that is cut off is left out."""
     rows = []
     for line in text.split("\n"):
         with suppress(FormatError):

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 
 def local(path: str) -> str:
-    """On Windows, editors write /c:/src, and Rust programs \\\\?\\c:\\src."""
+    """Strip what editors and Rust programs put before a Windows drive, as in /c:/src."""
     if sys.platform == "win32":
         return re.sub(r"^(?:[/\\]|\\\\\?\\)(?=[A-Za-z]:)", "", path)
     else:

@@ -132,7 +132,7 @@ class _Parser:
         return bool(_CLOSING.match(self._text, self._at))
 
     def commands(self, is_top: bool = False) -> Iterator[Node]:
-        """A line is parsed to its end before any of it is yielded."""
+        """Yield commands up to a closing word. A line is parsed to its end before any of it is yielded."""
         line: list[Node] = []
         while not self._is_closing():
             line.append(self._and_or())

@@ -26,7 +26,7 @@ ENTRIES = {name: VENDORS[name].entries for name in AGENTS}
 
 
 def event_name(payload: JsonObject, given: str | None) -> str:
-    """A second entry for one event has a mark after the event's name, as in Stop+project."""
+    """Return the agent's name for an event, without a second entry's mark, as in Stop+project."""
     return str(
         payload.get("hook_event_name")
         or (given or "").partition("+")[0]

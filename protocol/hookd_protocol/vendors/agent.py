@@ -88,7 +88,7 @@ class Agent(NamedTuple):
 
 
 def make_event(raw: Raw, agent: str, **fields: Any) -> AnyEvent:
-    """Checks the types of what an agent sent. A field that is None is left out."""
+    """Build an event, and check the types of what the agent sent. A field that is None is left out."""
     fields = without_none(agent=agent, **fields)
     if isinstance(fields.get("cwd"), str):
         fields["cwd"] = paths.local(fields["cwd"])
@@ -98,7 +98,7 @@ def make_event(raw: Raw, agent: str, **fields: Any) -> AnyEvent:
 
 
 def prompt_events(raw: Raw, agent: str, briefed: bool | None = None, **fields: Any) -> list[AnyEvent]:
-    """Most agents have one event for a prompt, where Pi has two."""
+    """Return hookd's two events for a prompt, for which most agents have only one."""
     return [
         make_event(raw, agent, event="input", **fields),
         make_event(raw, agent, event="before_agent_start", briefed=briefed, **fields),
@@ -106,7 +106,7 @@ def prompt_events(raw: Raw, agent: str, briefed: bool | None = None, **fields: A
 
 
 def plugin_reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject:
-    """hookd's own plugins read a Decision, with the agent's own input and with text for an output."""
+    """Return the Decision that hookd's own plugins read, with its output as text."""
     fields = {key: value for key, value in structs.asdict(decision).items() if key != "native"}
     return fields | {"output": None if decision.output is None else text_of(decision.output)}
 

@@ -72,7 +72,7 @@ class Toolbox(NamedTuple):
         return patch if tool == "apply_patch" and isinstance(patch, str) else None
 
     def _changes(self, name: str, arguments: Any, cwd: str | None) -> tuple[list[Change], str]:
-        """The parts of a call, and the patch that it holds, if any."""
+        """Return the parts of a call, and the patch that it holds, if any."""
         if (patch := self._patch(name, arguments)) and (changes := patches.changes(patch, cwd)):
             return changes, patch
         if name in self.batches and (parts := self.batches[name].split(arguments)):
@@ -122,7 +122,7 @@ def _rewritten_patch(patch: str, parts: Rewrites) -> str | None:
 
 
 def mcp_name(tool: str, separator: str, servers: Iterable[str]) -> str:
-    """The canonical name for `<server><separator><tool>`, or "" if no server's name begins it."""
+    """Return the canonical name for `<server><separator><tool>`, or "" if no server's name begins it."""
     server = max((server for server in servers if tool.startswith(server + separator)), key=len, default="")
     return server and f"mcp__{server}__{tool.removeprefix(server + separator)}"
 

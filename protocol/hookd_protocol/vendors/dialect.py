@@ -156,7 +156,7 @@ def read_reply(stdout: str, interpret: Callable[[JsonObject], Decision]) -> Deci
 
 
 def _refusal_amid_text(stdout: str, interpret: Callable[[JsonObject], Decision]) -> Decision | None:
-    """A shell profile's greeting or a stray print must not turn a deny into a pass."""
+    """Find a refusal amid other output, so that a stray print cannot turn a deny into a pass."""
     backwards = islice(re.finditer(r'"\s*+\{', stdout[::-1]), _MAX_CANDIDATES)
     budget = _MAX_REREAD
     for start in sorted(len(stdout) - found.end() for found in backwards):

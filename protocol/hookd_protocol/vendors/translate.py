@@ -98,7 +98,7 @@ def _each_once(lists: Iterable[list[str]]) -> list[str]:
 
 
 def unanswered(agent: Agent, name: str, warning: str = "") -> str:
-    """A reply that lets the work go on where no hook was asked, with a warning if one should have been."""
+    """Return a reply that lets the work go on with no hook asked, and that carries any warning."""
     kind = event_name_of(ENTRIES[agent.name].get(name, ""))
     if not kind:
         return ""

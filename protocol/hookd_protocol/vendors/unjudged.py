@@ -69,7 +69,7 @@ def events_in(agent: Agent, raw: Raw) -> list[AnyEvent]:
 
 
 def events_in_line(line: str) -> list[AnyEvent]:
-    """The same, for a line that was meant to be an Event."""
+    """Return a blank event for an unreadable line that was meant to be an Event."""
     fields = jsontext.outline(line)
     events = blank(str(fields.get("event") or _event_name_in(line)) or None, None)
     if events and isinstance(events[0], ToolEvent) and isinstance(tool := fields.get("tool"), str):

@@ -105,7 +105,7 @@ def _guess(tools: dict[str, Tool], name: str, arguments: Any) -> Tool:
 
 
 def _events(nearest: Agent, tools: dict[str, Tool], raw: Raw) -> list[AnyEvent]:
-    """The events name no agent. So every hook runs, and gets a payload in its own format."""
+    """Return events that name no agent, so that every hook runs and gets its own format."""
     events = nearest.events(raw)
     if events and isinstance(first := events[0], ToolEvent) and (calls := _calls(raw.payload)):
         fields = {

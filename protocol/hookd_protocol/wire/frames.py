@@ -65,7 +65,7 @@ class Try(Frame, tag="try", frozen=True):
 
 
 class Examine(Frame, tag="examine", frozen=True):
-    """Whether each hook could start, in this client's environment. None is run."""
+    """Asks whether each hook could start, in this client's environment. None is run."""
 
     id: int
 
@@ -151,7 +151,7 @@ class ConfigUpdate(Struct, frozen=True):
 
 
 class Update(Frame, tag="update", frozen=True, omit_defaults=True):
-    """Has one of `run` and `config`."""
+    """News for a subscriber. It has one of `run` and `config`."""
 
     id: int
     run: Entry | None = None
@@ -164,7 +164,7 @@ class StatusAnswer(Frame, tag="status", frozen=True):
 
 
 class Refusal(Frame, tag="error", frozen=True):
-    """Of one request or, with no id, of the connection."""
+    """The refusal of one request or, with no id, of the connection."""
 
     id: int | None
     message: str
@@ -219,7 +219,7 @@ def _usual_decoder(kinds: Any) -> msgspec.json.Decoder[Any]:
 
 
 class Decoder(Generic[F]):
-    """Bytes in, however they were split; frames out."""
+    """Turns bytes into frames, however the bytes were split."""
 
     def __init__(self, kinds: Any) -> None:
         self._kinds: type[F] = kinds

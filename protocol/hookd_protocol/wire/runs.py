@@ -75,12 +75,12 @@ class Trace(Struct, kw_only=True):
 
 
 def redacted(text: str, env: Mapping[str, str], private: Any) -> str:
-    """The end of a text, with variables' names for their values, and no quote from `private`."""
+    """Return the end of a text, with variables' names for their values, and no quote from `private`."""
     return _without_quotes(_without_variables(text, env)[-MAX_STDERR:], list(_texts_in(private)), env)
 
 
 def redacted_cause(cause: str, env: Mapping[str, str], private: Any) -> str:
-    """Up to a colon the words are hookd's own. After it they may quote the hook's reply."""
+    """Redact a failure's cause. Only after its first colon can it quote the hook's reply."""
     ours, colon, rest = cause.partition(": ")
     return redacted(ours, env, None) + colon + redacted(rest, env, private)
 
@@ -105,14 +105,14 @@ def _without_variables(text: str, env: Mapping[str, str]) -> str:
 
 
 def _spellings(text: str) -> set[str]:
-    """As it is, and as it reads between the quotes of JSON, a Python string and Python bytes."""
+    """Return a text as it is, and as it reads inside JSON, a Python string and Python bytes."""
     encoded = repr(text.encode(errors="replace"))[1:]
     quoted = json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text), encoded
     return {text, *(spelling[1:-1] for spelling in quoted)}
 
 
 def _as_pattern(secret: str) -> str:
-    """A short one could be part of any word."""
+    """Return a pattern for a secret. A short one must be a whole word, or any word could hold it."""
     return re.escape(secret) if len(secret) >= _SHORTEST_QUOTE else rf"(?<!\w){re.escape(secret)}(?!\w)"
 
 

@@ -42,7 +42,7 @@ class Finding(Struct, frozen=True):
 
     @classmethod
     def of_warning(cls, warning: str, remedy: str) -> Self:
-        """A warning's last sentence may name a command, which is then the remedy."""
+        """Split a warning. If its last sentence names a command, that is the remedy."""
         warning = warning[:1].upper() + warning[1:]
         problem, _, last = warning.rpartition(". ")
         return cls(f"{problem}.", last) if problem and "`hookd " in last else cls(warning, remedy)

@@ -14,7 +14,7 @@ from hookd_protocol.model.hook import Hook
 
 
 def choose(hook: Hook, launch: Launch, context: StartContext, watched: WatchedFiles) -> Starter:
-    """Raises CannotPrestart. Either way, the choice holds until one of the watched files changes."""
+    """Return a hook's starter, or raise CannotPrestart. Either holds until a watched file changes."""
     if hook.start == "cold":
         raise CannotPrestart("")
     if hook.start == "ahead":

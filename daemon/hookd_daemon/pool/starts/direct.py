@@ -30,7 +30,7 @@ class Direct(Starter):
         raise NotReady
 
     async def _inspect_shell(self) -> None:
-        """Whether the command is a builtin, and what the shell does to the environment."""
+        """Ask the shell whether the command is a builtin, and which variables it would pass on."""
         invocation, words = self._invocation, self._invocation.words
         path = invocation.launch.find(words[0]) or ""
         if not (shebang_words(path) or is_binary(path)):

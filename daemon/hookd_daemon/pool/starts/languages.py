@@ -9,5 +9,5 @@ from hookd_daemon.pool.watched_files import WatchedFiles
 
 
 def starter_for(program: Program, launch: Launch, context: StartContext, watched: WatchedFiles) -> Starter:
-    """Raises CannotPrestart."""
+    """Return the starter for a program's language. Raises CannotPrestart."""
     return (Node if program.language == "node" else Python)(launch, context, program, watched)

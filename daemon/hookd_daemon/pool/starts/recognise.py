@@ -1,4 +1,4 @@
-"""Whether a command does nothing but start a Python or Node program. When in doubt, it does more."""
+"""Recognising a command that only starts Python or Node. Starting any other early could have side effects."""
 
 import os
 import re
@@ -42,7 +42,7 @@ class Invocation(NamedTuple):
         return self.words[0] if os.path.dirname(self.words[0]) else self.launch.find(self.words[0]) or ""
 
     def through_shell(self, original: Launch, *words: str, alone: bool = False) -> Launch:
-        """Other words, started the same way."""
+        """Return a launch that starts other words in the same way."""
         if self.lead is None:
             return self.launch._replace(argv=words)
         return original._replace(
@@ -50,7 +50,7 @@ class Invocation(NamedTuple):
         )
 
     def with_underscore(self, env: dict[str, str]) -> dict[str, str]:
-        """bash puts the program's path in `_`."""
+        """Return the variables with the program's path in `_`, as bash sets it."""
         is_set = self.lead is not None and "_" in env and not self.lead.endswith("exec ")
         return env | {"_": self.path} if is_set and sys.platform != "win32" else env
 
@@ -135,7 +135,7 @@ def _with(assigned: dict[str, str], invocation: Invocation) -> Invocation:
 
 
 def _past_env(words: list[str], assigned: dict[str, str]) -> tuple[list[str], list[str]]:
-    """`env A=1`, and the rest. A #! line's options come as one word, which only `env -S` splits."""
+    """Split off a leading `env A=1`. A #! line's options are one word, which only `env -S` splits."""
     if os.path.basename(words[0]) != "env":
         return [], words
     rest = words[1:]

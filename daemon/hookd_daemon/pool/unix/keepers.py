@@ -113,7 +113,7 @@ class Keeper:
 
 
 class KeeperPool:
-    """Idle keepers are used again, because starting one costs more than most hooks do."""
+    """The idle keepers. They are used again, because starting one costs more than most hooks do."""
 
     def __init__(self, tasks: Tasks) -> None:
         self.tasks = tasks

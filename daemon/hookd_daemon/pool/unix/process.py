@@ -28,7 +28,7 @@ _PENDING_SIGNALS = 28  # their place in /proc/PID/stat, after the name
 
 
 class KeptProcess(Process):
-    """`put_back` is given the keeper afterwards, if that can be used again."""
+    """A hook's process under a keeper. `put_back` is given the keeper afterwards, if that can be used again."""
 
     def __init__(
         self,
@@ -215,7 +215,7 @@ class KeptProcess(Process):
 
 
 def _is_being_killed(pid: int | None) -> bool:
-    """On Linux, a killed process that has not had its turn yet still takes what comes down its pipe."""
+    """Return whether SIGKILL is pending. On Linux, such a process can still drain its pipe."""
     with suppress(OSError, IndexError), open(f"/proc/{pid}/task/{pid}/stat", "rb", buffering=0) as file:
         pending = int(file.read(4096).rpartition(b")")[2].split()[_PENDING_SIGNALS])
         return bool(pending >> (signal.SIGKILL - 1) & 1)

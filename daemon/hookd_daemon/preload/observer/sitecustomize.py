@@ -22,7 +22,7 @@ def _describe(path):  # type: (str) -> None
 
 
 def _customization():  # type: () -> str | None
-    """The user's own start-up code. A distribution's is beside the standard library."""
+    """Return the path of the user's own start-up code. A distribution's is beside the standard library."""
     for folder in sys.path:
         for name in ("sitecustomize.py", "usercustomize.py"):
             if folder != os.path.dirname(os.__file__) and os.path.exists(os.path.join(folder, name)):

@@ -15,7 +15,7 @@ _PERMISSIONS = {"block": "deny", "ask": "ask", "allow": "allow"}
 
 
 def _goes_on_for_context(event: AnyEvent) -> bool:
-    """Context does what a block does after a tool and at a stop, without showing the model the entry.
+    """Return whether context can stand in for a block, which would show the model our entry.
 
     The entry's command holds the words "hooks are off", for when hookd is gone. Versions before 2.1.163
     ignore context at a stop. `prompt_id` came later, so a payload without it gets the block.

@@ -42,7 +42,7 @@ NOTICES_AT = ("session_start", "input", "before_agent_start", "tool_call", "tool
 
 
 def events(toolbox: Toolbox, raw: Raw, **respelt: Any) -> list[AnyEvent]:
-    """`respelt` has, under Claude Code's keys, what a similar agent sends in some other way."""
+    """Return a payload's events. `respelt` has what a similar agent spells in some other way."""
     get, agent = (raw.payload | respelt).get, toolbox.agent
     in_subagent = raw.name.startswith(("Subagent", "PreCompact", "Permission")) or "Tool" in raw.name
     common: dict[str, Any] = {
@@ -93,7 +93,7 @@ def events(toolbox: Toolbox, raw: Raw, **respelt: Any) -> list[AnyEvent]:
 
 
 def specific(name: str, **fields: Any) -> JsonObject | None:
-    """A reply's hookSpecificOutput, if there is anything to put in it."""
+    """Return a reply's hookSpecificOutput, if there is anything to put in it."""
     given = without_none(**fields)
     return {"hookEventName": name, **given} if given else None
 

@@ -61,7 +61,7 @@ def _option_placeholder(found: re.Match[str]) -> str:
 
 
 def _settings(machine: Machine) -> list[Layer]:
-    """In a subfolder it skips the top's settings.json, but reads the main worktree's settings.local.json."""
+    """Return its settings. A subfolder gets the top's settings.local.json, but not its settings.json."""
     system = system_folder(
         "/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:/Program Files/ClaudeCode"
     )

@@ -42,7 +42,7 @@ def root_of(machine: Machine, name: str) -> Path | None:
 
 
 def _source_folder(machine: Machine, name: str) -> Path | None:
-    """A plugin from a marketplace that is a local folder runs from there, and not from its installed copy."""
+    """Return a plugin's folder in a local marketplace. It runs from there, and not from its copy."""
     folder, is_local, entry = _listing(machine, name)
     return folder / entry["source"] if is_local and isinstance(entry.get("source"), str) else None
 

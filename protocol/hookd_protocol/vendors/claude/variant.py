@@ -20,7 +20,7 @@ def dialect(
     read: Callable[[Event, Exit], Decision] = claude.decision,
     mcp_name: str = "mcp__{}__{}",
 ) -> Dialect:
-    """`respell` turns Claude Code's payload into the agent's, given the event and the project's folder."""
+    """Build such a dialect. `respell` turns Claude Code's payload into the agent's."""
 
     def name_of(event: ToolEvent) -> str:
         return mcp_name.format(*event.mcp) if event.mcp else toolbox.names_for(event)[0]
@@ -41,7 +41,7 @@ def dialect(
         return said
 
     def matches(hook: Hook, event: Event) -> bool:
-        """A matcher is searched for in the agent's own name for a tool, and in Claude Code's."""
+        """Search for the matcher in the agent's own name for a tool, and in Claude Code's."""
         if isinstance(event, ToolEvent):
             return any(matchers.finds(hook.native_matcher, name) for name in (name_of(event), event.tool))
         return claude.matches(hook, event)

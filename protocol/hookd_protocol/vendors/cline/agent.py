@@ -103,7 +103,7 @@ def _events(raw: Raw) -> list[AnyEvent]:
 
 
 def _with_output(event: ToolResult, output: Any) -> ToolResult:
-    """A failure shows only inside the output."""
+    """Return a result with its text and its failure, which shows only inside the output."""
     fields = object_in(output)
     texts = [text_of(fields[key]) for key in ("result", "error") if fields.get(key)]
     text = "\n".join(texts) if "success" in fields else text_of(output)

@@ -88,7 +88,7 @@ def _fields(event: Event) -> JsonObject:
 
 
 def decision(event: Event, exit: Exit) -> Decision:
-    """No exit code blocks. A `cancel` ends Cline's whole run, but here refuses only the one event."""
+    """Read a reply. No exit code blocks. A `cancel` ends Cline's whole run, but here only one event."""
     interpret = partial(_interpret, event)
     if exit.code:
         return read_exit(exit, interpret, ())

@@ -69,7 +69,7 @@ def _entry_in(layers: list[Layer], table: str, *names: object) -> JsonObject:
 
 
 def _project_layers(machine: Machine, config: list[Layer]) -> list[Layer]:
-    """It reads each folder from the top down. In a linked worktree, it takes the main one's hooks."""
+    """Return each folder's files, from the top down. A linked worktree gets the main one's."""
     found: list[Layer] = []
     for folder in reversed((machine.start, *machine.start.parents)):
         own = folder / ".codex"
@@ -105,7 +105,7 @@ def _layers(machine: Machine) -> list[Layer]:
 
 
 def _why_refused(layer: Layer) -> str:
-    """Codex drops a whole hooks.json over one thing in it that it does not expect."""
+    """Return why Codex drops a whole hooks.json, as it does over anything that it does not expect."""
     if layer.path.suffix != ".json":
         return ""
     if unknown := layer.settings.keys() - {"hooks", "description"}:
@@ -156,7 +156,7 @@ def _is_approved(config: list[Layer], layer: Layer, handler: Handler) -> bool:
 
 
 def _bypasses_approval(machine: Machine, config: list[Layer]) -> bool:
-    """The flag says so. So does a call from a Codex that has approved none of hookd's entries."""
+    """Return whether Codex runs unapproved hooks: by its flag, or as it has just run one of ours."""
     if "--dangerously-bypass-hook-trust" in machine.argv:
         return True
     approvals = [

@@ -21,12 +21,12 @@ _PERMISSIONS = {"block": "deny", "ask": "ask", "allow": "allow"}
 
 
 def _is_its_payload(raw: Raw) -> bool:
-    """It also runs a project's Claude Code hooks. COPILOT_CLI alone could mean a Claude Code inside it."""
+    """Tell its payload from Claude Code's. COPILOT_CLI alone could mean a Claude Code inside it."""
     return "timestamp" in raw.payload and ("COPILOT_CLI" in raw.env or "transcript_path" not in raw.payload)
 
 
 def _fits(raw: Raw) -> bool:
-    """Without its variables, a tool that it is not known to have points to some other agent."""
+    """Return whether it could have sent this. An unknown tool with none of its variables says not."""
     tool = str(snake_case(raw.payload).get("tool_name", "bash"))
     is_known = tool in (*TOOLBOX.tools, "apply_patch") or "-" in tool or "/" in tool
     return is_known or not {"COPILOT_CLI", "COPILOT_PROJECT_DIR"}.isdisjoint(raw.env)
@@ -101,7 +101,7 @@ def _mcp_servers(raw: Raw) -> list[str]:
 
 
 def _last_reply(rows: list[JsonObject]) -> str | None:
-    """Its transcript is written late. Once that has this very hook's start, it has the reply."""
+    """Return the reply, or None until its transcript, which is written late, has this hook's start."""
     last = rows[-1] if rows else {}
     if (last.get("type"), object_in(last.get("data")).get("hookType")) != ("hook.start", "agentStop"):
         return None
@@ -128,7 +128,7 @@ def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
 
 
 def _folders(raw: Raw) -> list[Any]:
-    """Hooks start at the repository's root. Only the payload has the subfolder that Copilot started in."""
+    """Return where it started. Hooks run at the root, so only the payload names a subfolder."""
     root, folder = raw.env.get("COPILOT_PROJECT_DIR"), raw.payload.get("cwd")
     return (
         [folder, root]

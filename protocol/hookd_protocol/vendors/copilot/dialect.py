@@ -68,7 +68,7 @@ def _is_pascal_case(hook: Hook) -> bool:
 
 
 def _is_failure(event: Event) -> bool:
-    """A shell command that exits with an error still counts as a success."""
+    """Return whether Copilot would call this a failure. A shell command's error is none."""
     return isinstance(event, ToolResult) and event.failed and event.tool != "Bash"
 
 
@@ -88,7 +88,7 @@ def _call(event: ToolEvent) -> tuple[str, Any]:
 
 
 def matches(hook: Hook, event: Event) -> bool:
-    """A matcher must fit a tool's whole name. Under a PascalCase event, Claude Code's name fits too."""
+    """Match a tool's whole name. Under a PascalCase event, Claude Code's name fits too."""
     name = _event_name(event)
     if isinstance(event, ToolResult) and hook.native_event not in ("", name, CAMEL_CASE[name]):
         return False

@@ -77,7 +77,7 @@ def _settings(machine: Machine, project_files: Sequence[str] = _SETTINGS) -> lis
 
 
 def _why_off(settings: list[Layer], layer: Layer, handler: Handler | None = None) -> str:
-    """In a file of hooks, the switch is for that file alone.
+    """Return which disableAllHooks applies. In a file of hooks, it is for that file alone.
 
     Copilot's help says that the user's own switch counts too, although `copilot -p` ignores it.
     """
@@ -88,7 +88,7 @@ def _why_off(settings: list[Layer], layer: Layer, handler: Handler | None = None
 
 
 def _is_trusted(machine: Machine, settings: list[Layer]) -> bool:
-    """A trusted folder covers those below it, and the linked worktrees of its repository."""
+    """Return whether Copilot trusts the project. Trust covers subfolders and linked worktrees."""
     if "--trust-folder" in machine.argv or any(machine.env.get(name) == "true" for name in _TRUST_VARIABLES):
         return True
     lists = (layer.get(key) for layer in settings if layer.scope != "project" for key in _TRUST_KEYS)
@@ -113,7 +113,7 @@ def _layers(machine: Machine) -> list[Layer]:
 
 
 def _garbles(event: Event) -> bool:
-    """A Claude Code hook gets Copilot's own keys for all tools but Bash, and its exit 2 refuses no prompt."""
+    """Return whether a Claude Code hook breaks: by other keys for its tool, or as exit 2 stops no prompt."""
     return isinstance(event, Input) or (isinstance(event, ToolEvent) and event.tool != "Bash")
 
 

@@ -54,7 +54,7 @@ class _Reply(Struct):
 
 
 def _is_failure(event: Event) -> bool:
-    """A shell command that exits with an error still gives an ordinary result."""
+    """Return whether Cursor would call this a failure. A shell command's error is none."""
     return isinstance(event, ToolResult) and event.failed and event.tool != "Bash"
 
 
@@ -69,7 +69,7 @@ def _tool_name(event: ToolEvent) -> str:
 
 
 def matches(hook: Hook, event: Event) -> bool:
-    """A matcher is searched for in a shell event's command, and in any other tool event's tool."""
+    """Search for the matcher in a shell event's command, and in any other tool event's tool."""
     name = _event_name(hook, event)
     if not isinstance(event, ToolEvent):
         return not event.subagent or matchers.finds(hook.native_matcher, _SUBAGENT_TYPE)

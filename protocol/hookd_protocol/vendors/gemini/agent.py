@@ -71,7 +71,7 @@ def _calls(raw: Raw, **fields: Any) -> list[AnyEvent]:
 
 
 def _other_paths(arguments: JsonObject) -> list[str]:
-    """It decodes %20, and drops a leading @ unless the disk has that name. Guards must see either file."""
+    """Return the other files that a path may mean, since Gemini CLI decodes %20 and may drop an @."""
     path = str(arguments.get("file_path"))
     paths = dict.fromkeys([unquote(path), unquote(re.sub(r"\A@/*", "", path))])
     return [other for other in paths if other != path]
@@ -88,7 +88,7 @@ def _result(raw: Raw) -> JsonObject:
 
 
 def _briefing_in_prompt(context: str) -> str:
-    """Only when it is headless."""
+    """Return the briefing as a headless Gemini CLI puts it in front of the first prompt."""
     escaped = context.replace("<", "&lt;").replace(">", "&gt;")
     return f"<hook_context>{escaped}</hook_context>\n\n"
 

@@ -76,7 +76,7 @@ def _trigger(event: Event) -> JsonObject:
 
 
 def matches(hook: Hook, event: Event) -> bool:
-    """A matcher is searched for in a tool's name, and must equal anything else."""
+    """Search for the matcher in a tool's name. For any other event, it must equal the trigger."""
     if isinstance(event, ToolEvent):
         return matchers.finds(hook.native_matcher, _tool_name(event))
     return all(hook.native_matcher in ("", "*", trigger) for trigger in _trigger(event).values())
@@ -128,7 +128,7 @@ def decision(event: Event, exit: Exit) -> Decision:
 
 
 def _read(event: Event, exit: Exit) -> Decision:
-    """With nothing on stdout, stderr is the reply. Any exit code but 0 and 1 blocks, if there is a reason."""
+    """Read a reply. Any exit code but 0 and 1 blocks, if there is a reason."""
     interpret, text = partial(_interpret, event), exit.stdout.strip()
     if exit.code:
         # A shell's 126 and 127 mean that the hook never ran, which is a failure rather than a verdict.

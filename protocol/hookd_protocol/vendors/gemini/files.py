@@ -114,7 +114,7 @@ def _as_loaded(machine: Machine, found: list[Layer], layer: Layer) -> Layer:
 
 
 def _was_trusted_at_start(machine: Machine) -> bool:
-    """--skip-trust sets the variable that trusts a folder, but too late for the project's file."""
+    """Return whether the project's file was loaded. --skip-trust trusts a folder too late for that."""
     env = {name: value for name, value in machine.env.items() if name != "GEMINI_CLI_TRUST_WORKSPACE"}
     return _distrust(machine._replace(env=env) if "--skip-trust" in machine.argv else machine) == ""
 

@@ -1,4 +1,4 @@
-"""hookd's own dialect: an Event in, a Decision out."""
+"""hookd's own dialect: a hook reads an Event, and prints a Decision."""
 
 from msgspec import UNSET, structs
 
@@ -10,7 +10,7 @@ from hookd_protocol.vendors.dialect import Dialect, Exit, read_reply, require_su
 
 
 class _Reply(Decision, frozen=True, forbid_unknown_fields=True):
-    """Strict, or a misspelt "verdict" would be a silent pass."""
+    """A Decision that refuses unknown keys, or a misspelt "verdict" would be a silent pass."""
 
 
 def payload(event: Event, hook: Hook, workspace: str) -> JsonObject:

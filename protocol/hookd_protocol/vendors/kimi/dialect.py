@@ -35,7 +35,7 @@ def _interpret(reply: JsonObject) -> Decision:
 
 
 def _read(event: Event, exit: Exit) -> Decision:
-    """Only a call, a prompt and a stop can be blocked, and only a prompt takes context."""
+    """Read a reply. Only a call, a prompt and a stop can be blocked, and only a prompt takes context."""
     try:
         said = read_exit(exit, _interpret) if exit.code else read_reply(exit.stdout, _interpret)
     except FormatError:

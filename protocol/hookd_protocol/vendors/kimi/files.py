@@ -28,7 +28,7 @@ def _keys(handler: Handler, layer: Layer) -> JsonObject:
 
 
 def _why_refused(layer: Layer) -> str:
-    """One hook that it cannot read turns off all the others."""
+    """Return why Kimi Code ignores the list. One hook that it cannot read turns off all the others."""
     for handler in hookfiles.handlers(layer.settings, "hooks"):
         timeout = handler.fields.get("timeout", 1)
         if type(timeout) is not int or not 1 <= timeout <= 600:

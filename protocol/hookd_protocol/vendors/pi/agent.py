@@ -65,7 +65,7 @@ def _canonical_input(event: ToolCall | ToolResult, home: str) -> JsonObject:
 
 
 def _path_as_pi_reads_it(path: str, home: str) -> str:
-    """Otherwise "@.env" or "~/.ssh/config" would reach a guard as some other file."""
+    """Expand a path as Pi does, or "@.env" and "~/.ssh/config" would reach a guard as other files."""
     path = re.sub("[\u00a0\u2000-\u200a\u202f\u205f\u3000]", " ", path).removeprefix("@")
     on_windows = sys.platform == "win32"
     if on_windows and (found := _SHELL_DRIVE.fullmatch(path)):

@@ -16,7 +16,7 @@ def _extension(machine: Machine) -> Path:
 
 
 def _layers(machine: Machine) -> list[Layer]:
-    """`pi config` switches an extension off by a pattern: -PATH beats +PATH, which beats !GLOB."""
+    """Return the extension, off if `pi config` says so. There, -PATH beats +PATH, which beats !GLOB."""
     path, off = _extension(machine), ""
     exact = ("extensions/hookd.js", "./extensions/hookd.js", path.as_posix())
     for layer in machine.layers("user", _home(machine) / "settings.json"):

@@ -65,7 +65,7 @@ TOOLBOX = Toolbox(
 
 
 def _is_its_payload(raw: Raw) -> bool:
-    """Its variables prove nothing, since any agent that the editor starts has them."""
+    """Tell its payload by its content. Any agent that the editor starts has its variables."""
     get = raw.payload.get
     if "timestamp" not in raw.payload or "permission_mode" in raw.payload:
         return False
@@ -80,7 +80,7 @@ def _events(raw: Raw) -> list[AnyEvent]:
 
 
 def _with_mcp_name(event: AnyEvent) -> AnyEvent:
-    """Nothing says where a server's name ends, so it is taken to end at the first underscore."""
+    """Give an MCP tool its canonical name. The server's is taken to end at the first underscore."""
     assert isinstance(event, ToolEvent)
     return structs.replace(event, tool=re.sub(r"\Amcp_([^_]+)_", r"mcp__\1__", event.tool))
 

@@ -98,7 +98,7 @@ class _DryRun:
         return status
 
     async def _one(self, command: Node, shell: Shell, streams: Streams, is_tested: bool) -> int:
-        """`is_tested` says that the status is used as a condition, so that `set -e` lets a failure pass."""
+        """Follow one command. With `is_tested` it is a condition, so `set -e` lets its failure pass."""
         self._commands += 1
         if self._commands > _MAX_COMMANDS:
             raise Unsupported

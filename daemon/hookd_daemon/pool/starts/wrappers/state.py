@@ -20,7 +20,7 @@ _CHANGES_THE_SHELL = re.compile(r"BASH_ENV|BASH_FUNC_.*|BASHOPTS|SHELLOPTS|POSIX
 
 
 class Leave(Exception):
-    """`exit`, `return`, `break` or `continue`."""
+    """Raised for `exit`, `return`, `break` and `continue`."""
 
     def __init__(self, command: str, status: int) -> None:
         self.command, self.status = command, status
@@ -79,7 +79,7 @@ class Shell:
 
 
 def write(target: Target, text: str) -> None:
-    """A wrapper that prints something of its own has to be run for real."""
+    """Collect output for a $(...). A wrapper that prints anything else has to be run for real."""
     if isinstance(target, list):
         target.append(text)
     elif target and text:
