@@ -8,6 +8,7 @@ import pytest
 from hookd_client import ToolResult
 from hookd_client.install.entries import hook_program
 from hookd_protocol.model.kinds import Progress
+from hookd_protocol.wire import frames
 from tests.support.hook_server import HookServer
 from tests.support.payloads import sample
 from tests.support.project import DENY, bash, replying, specific
@@ -20,6 +21,11 @@ def answer(project, agent, payload, *name):
     process = project.spawn([hook_program(), agent, *name], text=True, stderr=-1)
     stdout, stderr = process.communicate(json.dumps(payload | {"cwd": str(project.root)}))
     return json.loads(stdout or "null"), process.returncode, stderr
+
+
+def under_cline(project, *commands):
+    call = {"event": "tool_call", "session": "s", "tool": "run_commands", "input": {"commands": commands}}
+    return json.loads(project.client().ask(frames.AgentRequest(0, "cline", json.dumps(call))).reply)
 
 
 def test_no_process_starts_for_a_call_that_fails_its_if_or_for_a_rule(project):
@@ -65,6 +71,40 @@ def test_a_guard_judges_the_command_as_it_was_rewritten(project):
     decision = project.send(bash("good"))
     assert (decision.input, decision.notices) == ({"command": "ls -v"}, [])
     assert project.send(bash("bad")).verdict == "block"
+
+
+def test_a_hook_with_after_sees_each_rewritten_part_of_a_batch(project):
+    project.configure(
+        {"name": "first", "run": "grep -q old && " + specific(updatedInput={"command": "new"}) + "; true"},
+        {"run": "mkdir -p seen; cat > seen/$$", "after": "first"},
+    )
+    reply = under_cline(project, "old", "ls")
+    seen = [json.loads(path.read_text())["tool_input"]["command"] for path in project.root.glob("seen/*")]
+    assert (sorted(seen), reply["input"]) == (["ls", "new"], {"commands": ["new", "ls"]})
+
+
+def test_a_cline_guard_under_cline_judges_every_command_of_a_batch(project):
+    project.configure(
+        {
+            "name": "guard",
+            "run": "grep -q bad && " + replying({"cancel": True}) + "; true",
+            "dialect": "cline",
+        }
+    )
+    assert under_cline(project, "ls", "bad")["verdict"] == "block"
+    assert project.hook_status("guard")["calls"] == 2
+
+
+def test_a_codex_guard_with_after_judges_every_file_of_a_rewritten_patch(project):
+    moving = specific(updatedInput={"file_path": "moved"})
+    project.configure(
+        {"name": "first", "run": f"grep -q one && {moving}; true"},
+        {"run": "! grep -q secret || exit 2", "dialect": "codex", "after": "first"},
+    )
+    patch = "*** Begin Patch\n*** Add File: one\n+1\n*** Add File: secret\n+2\n*** End Patch\n"
+    call = {"hook_event_name": "PreToolUse", "tool_name": "apply_patch", "tool_input": {"command": patch}}
+    reply, _, _ = answer(project, "codex", call)
+    assert reply["hookSpecificOutput"]["permissionDecision"] == "deny"
 
 
 def test_a_linter_waits_for_a_formatter_even_if_that_fails(project):

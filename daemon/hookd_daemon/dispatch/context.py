@@ -100,7 +100,11 @@ class EventContext:
                 )
             elif (hook.name, event.name) not in self.caller.given_whole:
                 hooks.append(hook)
-                if isinstance(event, ToolEvent) and hook.dialect == event.agent:
+                # A hook with `after` must see each part as that was rewritten.
+                is_whole = hook.dialect == event.agent and not (
+                    hook.after or DIALECTS[hook.dialect].sees_parts
+                )
+                if isinstance(event, ToolEvent) and is_whole:
                     self.caller.given_whole.add((hook.name, event.name))
         return hooks
 

@@ -33,7 +33,7 @@ def applied(event: Event, rewrite: Any) -> Event:
     if rewrite is None or not isinstance(event, ToolEvent):
         return event
     field, native = str(kind_named(kind_of(event)).rewrites), None
-    if field == "input" and event.native and event.agent in AGENTS and event.native.tool != "apply_patch":
+    if field == "input" and event.native and event.agent in AGENTS:
         old, new = event.native.input, AGENTS[event.agent].native_input([(event, rewrite)])
         if new is not None and old in event.native.payload.values():
             payload = {key: new if value == old else value for key, value in event.native.payload.items()}

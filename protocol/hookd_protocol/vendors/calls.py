@@ -95,9 +95,12 @@ class Toolbox(NamedTuple):
         return [whole], ""
 
     def native_input(self, parts: Rewrites) -> Any:
+        """Return a rewritten call's input, or None if a part is missing or the agent cannot run it."""
         (first, rewrite), *others = parts
         assert first.native
         name, arguments = first.native.tool, first.native.input
+        if len(parts) < len(self._changes(name, arguments, first.cwd)[0]):
+            return None
         if patch := self._patch(name, arguments):
             text = _rewritten_patch(patch, parts)
             return text if text is None or isinstance(arguments, str) else arguments | {self.patch_key: text}

@@ -28,7 +28,7 @@ _PENDING_SIGNALS = 28  # their place in /proc/PID/stat, after the name
 
 
 class KeptProcess(Process):
-    """A hook's process under a keeper. `put_back` is given the keeper afterwards, if that can be used again."""
+    """A hook's process under a keeper. `put_back` is given that afterwards, if it can be used again."""
 
     def __init__(
         self,

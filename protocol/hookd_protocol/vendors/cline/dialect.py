@@ -126,4 +126,6 @@ def _interpret(event: Event, fields: JsonObject) -> Decision:
 
 
 # What the plugin sends is not what a hook file would get.
-DIALECT = Dialect(payload, decision, takes_native=lambda hook, event: False, windows_shell="powershell")
+DIALECT = Dialect(
+    payload, decision, takes_native=lambda hook, event: False, sees_parts=True, windows_shell="powershell"
+)
