@@ -64,9 +64,8 @@ def _answer(installed_for: str, given: str, text: str) -> frames.AgentAnswer:
         if pointer and proof:
             others = [Path(workspace.starting_folder([one], str(folder))) for one in agent.folders(raw)]
             path, reply = (proof, passing) if agent.needs_payload else (pointer, "")
-            native_cache.leave(
-                Path(pointer), Path(path), [*dict.fromkeys([folder, *others])], agent.name, reply
-            )
+            starts = list(dict.fromkeys([folder, *others]))
+            native_cache.leave(Path(pointer), Path(path), starts, agent.name, reply)
         return answer if isinstance(answer, frames.AgentAnswer) else frames.AgentAnswer(0, passing)
     except FormatError as error:
         cause = f"the agent's payload cannot be read: {error}"

@@ -99,12 +99,13 @@ def test_a_codex_guard_with_after_judges_every_file_of_a_rewritten_patch(project
     moving = specific(updatedInput={"file_path": "moved"})
     project.configure(
         {"name": "first", "run": f"grep -q one && {moving}; true"},
-        {"run": "! grep -q secret || exit 2", "dialect": "codex", "after": "first"},
+        {"name": "guard", "run": "! grep -q secret || exit 2", "dialect": "codex", "after": "first"},
     )
     patch = "*** Begin Patch\n*** Add File: one\n+1\n*** Add File: secret\n+2\n*** End Patch\n"
     call = {"hook_event_name": "PreToolUse", "tool_name": "apply_patch", "tool_input": {"command": patch}}
     reply, _, _ = answer(project, "codex", call)
     assert reply["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert project.hook_status("guard")["calls"] == 2
 
 
 def test_a_linter_waits_for_a_formatter_even_if_that_fails(project):

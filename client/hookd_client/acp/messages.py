@@ -69,9 +69,7 @@ def text_block(text: str) -> JsonObject:
 
 
 def text_in(blocks: Any) -> str:
-    return "\n".join(
-        str(block.get("text", "")) for block in objects_in(blocks) if block.get("type") == "text"
-    )
+    return "\n".join(str(one.get("text", "")) for one in objects_in(blocks) if one.get("type") == "text")
 
 
 def prompt(request_id: str, session: str, text: str) -> bytes:
@@ -92,9 +90,8 @@ def permission(request: Message, kind: str) -> bytes | None:
     """Return the answer that picks the option of this kind, or None if the agent offers none."""
     for option in objects_in(request.params.get("options")):
         if option.get("kind") == kind:
-            return request.answered(
-                result={"outcome": {"outcome": "selected", "optionId": option.get("optionId")}}
-            )
+            outcome = {"outcome": "selected", "optionId": option.get("optionId")}
+            return request.answered(result={"outcome": outcome})
     return None
 
 

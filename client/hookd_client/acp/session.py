@@ -58,9 +58,7 @@ class Session:
             case "tool_call_update":
                 self.merge_call(update, read_error)
             case "available_commands_update":
-                self.commands = {
-                    f"/{command.get('name')}" for command in objects_in(update.get("availableCommands"))
-                }
+                self.commands = {f"/{one.get('name')}" for one in objects_in(update.get("availableCommands"))}
 
     def merge_call(self, update: JsonObject, read_error: str | None) -> JsonObject:
         """Return all that is known of a call. Each update has only the fields that changed."""

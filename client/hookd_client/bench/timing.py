@@ -105,9 +105,8 @@ def _own_commands(case: Case, workspace: str) -> list[_Spawn]:
 
 
 def _through_hookd_hook(case: Case, workspace: str) -> _Spawn:
-    hook = structs.replace(
-        case.hooks[0], run=(str(hook_program()), "claude"), dialect="claude", env={}, cwd=None
-    )
+    run = str(hook_program()), "claude"
+    hook = structs.replace(case.hooks[0], run=run, dialect="claude", env={}, cwd=None)
     return _own_commands(case._replace(hooks=[hook]), workspace)[0]
 
 

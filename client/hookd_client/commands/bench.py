@@ -54,17 +54,9 @@ def command(names: tuple[str, ...], calls: int, gap: float, line: str, as_json: 
 def _show(results: list[Result]) -> None:
     table = layout.table(("hook", "start"), ("own sh -c", "kept connection", "", "hookd-hook", "", "pool MB"))
     for result in results:
-        table.add_row(
-            layout.text(result.name, "red" if result.failures else "bold"),
-            result.start,
-            _times(result.own),
-            *(
-                cell
-                for way in (result.kept, result.command)
-                for cell in (_times(way), _ratio(result.own, way))
-            ),
-            f"{result.pool_mb:.0f}",
-        )
+        name = layout.text(result.name, "red" if result.failures else "bold")
+        kept, command = ((_times(way), _ratio(result.own, way)) for way in (result.kept, result.command))
+        table.add_row(name, result.start, _times(result.own), *kept, *command, f"{result.pool_mb:.0f}")
     failures = dict.fromkeys(failure for result in results for failure in result.failures)
     legend = (
         "Times are p50 / p99 in ms. Beside each is how many times faster that p50 is than the agent's own."

@@ -67,11 +67,9 @@ def _apply(plan: Adoption) -> None:
         edit.apply()
     if own.before is None and not plan.user:
         own.path.chmod(0o644)
-    for line in (
-        *plan.report,
-        f"{own.path} needed no change." if own.after == own.before else f"Wrote {own.path}.",
-    ):
+    for line in plan.report:
         say(line)
+    say(f"{own.path} needed no change." if own.after == own.before else f"Wrote {own.path}.")
     for plugin in filter(None, (source.layer.plugin for source in plan.copied)):
         plugin.data.mkdir(parents=True, exist_ok=True)
     for (edit, agents, names), backup in zip(plan.removals, backups, strict=True):
@@ -131,9 +129,8 @@ def _gaps(plan: Adoption) -> Iterator[str]:
         if caveat := checks.caveat(agent, plan.root):
             yield caveat
     if plan.removals:
-        yield from (
-            settings.is_disabled(*switch) for switch in settings.read(find(plan.root)).disabled.items()
-        )
+        for name, until in settings.read(find(plan.root)).disabled.items():
+            yield settings.is_disabled(name, until)
         if not (plan.user or _is_trusted(settings.read(Workspace(plan.root)))):
             yield "the moved hooks are off, under every agent, until you run `hookd trust`."
 

@@ -36,9 +36,8 @@ def command(agents: tuple[str, ...], dry_run: bool, accelerate: bool, prints: bo
 
 def _install(dry_run: bool, accelerate: bool, agent: str) -> None:
     files, more = FILES[agent], changes.entries_for(agent, settings.read(workspace.find(Path.cwd())))
-    edit = changes.installation(
-        agent, [*changes.free_entries(agent), *more], accelerate and agent == "claude"
-    )
+    events = [*changes.free_entries(agent), *more]
+    edit = changes.installation(agent, events, accelerate and agent == "claude")
     if agent == "claude" and not dry_run and prefix.configured(edit.after or "") == str(prefix.path()):
         prefix.copy_program()  # before the setting that names it
     if edit.after == edit.before:
@@ -55,9 +54,7 @@ def _install(dry_run: bool, accelerate: bool, agent: str) -> None:
     if not dry_run:
         changes.note_wish(agent, edit)
     for finding in checks.problems(agent, Path.cwd()):
-        if (
-            finding.remedy != files.after_install or edit.after == edit.before
-        ):  # skip advice that was just given
+        if finding.remedy != files.after_install or edit.after == edit.before:  # or it was just said
             say(f"  Warning: {finding.problem} {finding.remedy}")
     if caveat := checks.caveat(agent, Path.cwd()):
         say(f"  {caveat}")

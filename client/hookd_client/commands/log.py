@@ -47,9 +47,8 @@ def command(
             "--failed, --blocked and --session are about runs, which --changes leaves out."
         )
     log, earliest = Log(workspace.find(Path.cwd()).folder, changes), since and time.time() - since
-    news: Callable[[], Sequence[Entry | Change]] = (
-        Reader(log, Change) if changes else Reader(log, Entry)
-    ).news
+    reader = Reader(log, Change) if changes else Reader(log, Entry)
+    news: Callable[[], Sequence[Entry | Change]] = reader.news
 
     def is_wanted(entry: Entry | Change) -> bool:
         if (hooks and entry.hook not in hooks) or (earliest and _time_of(entry) < earliest):

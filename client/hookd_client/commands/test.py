@@ -85,9 +85,8 @@ def _try(case: Case, agent: str | None, folder: str, client: Client) -> _Result:
     if rehearsal is None:
         return _Result(case, decided, decided, case.expect, runs)
     plain = [Decision(verdict=case.expect, reason="why", input=one.input, halt=one.halt) for one in decisions]
-    return _Result(
-        case, decided, rehearsal.as_understood(decisions), rehearsal.as_understood(plain).verdict, runs
-    )
+    understood, expected = rehearsal.as_understood(decisions), rehearsal.as_understood(plain)
+    return _Result(case, decided, understood, expected.verdict, runs)
 
 
 def _ask(event: AnyEvent, client: Client) -> frames.Tried:

@@ -12,9 +12,8 @@ def command() -> None:
     """Forget every trusted version of this workspace's hooks, in all its worktrees."""
     found = workspace.find(Path.cwd())
     was_trusted = found.record() is not None
-    names = [
-        one.hook.name for one in settings.read(found).loader.found if not (one.is_user_wide or one.why_not)
-    ]
+    listed = settings.read(found).loader.found
+    names = [one.hook.name for one in listed if not (one.is_user_wide or one.why_not)]
     found.untrust()
     control.announce(found, "untrust")
     if was_trusted:

@@ -50,11 +50,9 @@ def command(required: tuple[str, ...], words: tuple[str, ...]) -> None:
 
 def _run(words: Sequence[str], record: Path) -> int:
     records = "\n".join(filter(None, [os.environ.get(verification.VARIABLE), str(record)]))
+    argv = [shutil.which(words[0]) or words[0], *words[1:]]
     try:
-        process = subprocess.Popen(
-            [shutil.which(words[0]) or words[0], *words[1:]],
-            env=os.environ | {verification.VARIABLE: records},
-        )
+        process = subprocess.Popen(argv, env=os.environ | {verification.VARIABLE: records})
     except OSError as error:
         raise Problem(f"{words[0]} cannot be started: {error.strerror}.") from None
     signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number))

@@ -91,9 +91,7 @@ def _open(name: str, lock: Path) -> int:
         try:
             return _winapi.CreateFile(name, access, 0, 0, _winapi.OPEN_EXISTING, flags | _NO_IMPERSONATION, 0)
         except OSError as error:
-            if (
-                error.winerror != _winapi.ERROR_PIPE_BUSY
-            ):  # which only means that the daemon is accepting another client
+            if error.winerror != _winapi.ERROR_PIPE_BUSY:  # busy: the daemon is accepting another client
                 raise
         if not lock.exists():  # the daemon has retired, and is only finishing with its last clients
             raise FileNotFoundError(name)

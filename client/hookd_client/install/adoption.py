@@ -79,10 +79,8 @@ class Adoption:
             self._include(Include(plugin="*"))
 
     def _include(self, include: Include) -> None:
-        if all(
-            (one.file, one.plugin) != (include.file, include.plugin)
-            for one in self._document.parsed().includes
-        ):
+        present = [(one.file, one.plugin) for one in self._document.parsed().includes]
+        if (include.file, include.plugin) not in present:
             with edits.blaming(self.path):
                 self._document.include(include)
 
@@ -94,45 +92,33 @@ class Adoption:
             source = found[0].source
             assert source
             readers = tuple(self._readers(source))
-            moves_these = (
-                moving and FILES[source.vendor].entries is not None
-            )  # a script cannot leave its file
+            moves_these = moving and bool(FILES[source.vendor].entries)  # a script cannot leave its file
             taken = self._copy_each(found, readers, moves_these)
             if taken and moves_these:
                 with edits.blaming(path):
                     text = edits.read(path) or ""
                     edit = Edit(path, text, removal.without(source, text, [handler for handler, _ in taken]))
                 self.removals.append(Removal(edit, readers, list(dict.fromkeys(name for _, name in taken))))
-        for label in dict.fromkeys(
-            one.label for one in self._found if one.source and one.source.layer.plugin and not one.why_not
-        ):
-            self.report.append(
-                f"Left alone: {label}, since a copy would miss its updates. `hookd init` includes it."
-            )
+        of_plugins = (one for one in self._found if one.source and one.source.layer.plugin)
+        for label in dict.fromkeys(one.label for one in of_plugins if not one.why_not):
+            advice = "since a copy would miss its updates. `hookd init` includes it"
+            self.report.append(f"Left alone: {label}, {advice}.")
 
     def copy_plugin(self, folder: Path) -> None:
         """Write the hooks of the Claude Code plugin in this folder as [[hook]] tables."""
         settings = FORMATS["claude"].settings(self._machine)
         name = str(plugins.manifest_of(self._machine, folder).get("name", folder.name))
-        enabled = [
-            one
-            for one, is_on in plugins.switches(settings).items()
-            if is_on and one.partition("@")[0] == name
-        ]
+        switches = plugins.switches(settings).items()
+        enabled = [one for one, is_on in switches if is_on and one.partition("@")[0] == name]
         # Where Claude Code runs the plugin too, both must find the same data.
         data = plugins.data_folder(self._machine, enabled[0]) if enabled else includes.own_data_folder(name)
-        sources = [
-            Source(layer, "claude") for layer in plugins.hook_files(self._machine, name, folder, data, [])
-        ]
-        if not sources:
+        if not (layers := plugins.hook_files(self._machine, name, folder, data, [])):
             raise Problem(
                 f"{folder} is not a Claude Code plugin with hooks: it has no valid hooks/hooks.json."
             )
-        for source in sources:
-            path = source.layer.path
-            found = [
-                Found(source.stand_in(one), "", path, self.user, "", source, one) for one in source.handlers()
-            ]
+        for source in (Source(layer, "claude") for layer in layers):
+            path, handlers = source.layer.path, source.handlers()
+            found = [Found(source.stand_in(one), "", path, self.user, "", source, one) for one in handlers]
             self._copy_each(found, ["claude"] if enabled else [], moving=False)
 
     def _copy_each(
@@ -180,9 +166,8 @@ class Adoption:
         for handler in original.handlers():
             with suppress(FormatError):
                 hook = config.hook_from(original.keys(handler))
-                if (handler.event, handler.matcher, handler.fields) not in present and any(
-                    is_copy(table, hook) for table in tables
-                ):
+                is_missing = (handler.event, handler.matcher, handler.fields) not in present
+                if is_missing and any(is_copy(table, hook) for table in tables):
                     moved.append(handler)
                     hooks.append(hook)
                     self.report.append(f"Put back {hook.name}: {handler.event} in {self._shown(path)}.")

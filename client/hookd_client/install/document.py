@@ -35,17 +35,8 @@ FIRST_AGENTS = ("pi", "claude", "codex", "gemini", "copilot", "opencode", "curso
 
 def _identity(hook: Hook) -> object:
     """Return what is equal for one script in two agents' files, so that it is copied only once."""
-    return (
-        hook.action,
-        hook.if_,
-        hook.on,
-        hook.tools,
-        hook.sources,
-        hook.env,
-        hook.cwd,
-        hook.failed,
-        hook.native_event,
-    )
+    when = hook.if_, hook.on, hook.tools, hook.sources, hook.failed, hook.native_event
+    return hook.action, hook.env, hook.cwd, when
 
 
 def is_copy(table: Hook, original: Hook) -> bool:
@@ -120,11 +111,8 @@ def _limit(table: Any, hook: Hook, run_by: set[str], moving: bool) -> None:
         agents = set(hook.agents) | run_by if moving else set(hook.agents) - run_by or set(hook.agents)
         _set_agents(table, "agents", set() if agents >= set(FIRST_AGENTS) else agents)
     if moving or not hook.agents:
-        _set_agents(
-            table,
-            "except_agents",
-            set(hook.except_agents) - run_by if moving else set(hook.except_agents) | run_by,
-        )
+        excepted = set(hook.except_agents)
+        _set_agents(table, "except_agents", excepted - run_by if moving else excepted | run_by)
 
 
 def _set_agents(table: Any, key: str, agents: set[str]) -> None:

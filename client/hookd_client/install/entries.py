@@ -40,11 +40,8 @@ class EntryFile(NamedTuple):
     def command(self, name: str) -> str:
         """Return the command for an event. A second entry, such as Stop+more, gives no warning."""
         agent, kind = AGENTS[self.agent], vendors.ENTRIES[self.agent].get(name.partition("+")[0])
-        line: lines.Line = (
-            lines.for_sh
-            if kind and event_name_of(kind) not in agent.refuses_by_exit
-            else lines.for_sh_with_exit
-        )
+        blocks_by_reply = kind and event_name_of(kind) not in agent.refuses_by_exit
+        line: lines.Line = lines.for_sh if blocks_by_reply else lines.for_sh_with_exit
         line = lines.ON_WINDOWS[self.form.on_windows] if sys.platform == "win32" else line
         return line(str(hook_program()), f"{self.agent} {name}", translate.unanswered(agent, name, _BROKEN))
 
@@ -98,16 +95,12 @@ class FlatEntryFile(EntryFile):
         stale = [handler for handler in ours if handler.fields not in wanted]
         missing = [entry for entry in wanted if entry not in (handler.fields for handler in ours)]
         text = hookfiles.toml_without(text, stale)
-        if (
-            missing and toml_value(text).get(self.form.section) == []
-        ):  # tables cannot be added to `hooks = []`
-            statements = hookfiles.toml_statements(text)
-            text = "".join(
-                statement for location, statement in statements if location != (self.form.section,)
-            )
-        return (
-            hookfiles.toml_with(text, "\n" + tomlkit.dumps({self.form.section: missing})) if missing else text
-        )
+        if not missing:
+            return text
+        section = self.form.section
+        if toml_value(text).get(section) == []:  # tables cannot be added to `hooks = []`
+            text = "".join(one for location, one in hookfiles.toml_statements(text) if location != (section,))
+        return hookfiles.toml_with(text, "\n" + tomlkit.dumps({section: missing}))
 
     def uninstalled(self, text: str) -> str | None:
         if not (ours := self._ours(text)):

@@ -60,9 +60,8 @@ def _remove(source: Source, text: str, handlers: list[Handler]) -> str:
 
 def _add(source: Source, text: str, section: str, event: str, entry: JsonObject) -> str:
     if source.layer.path.suffix == ".toml":
-        return hookfiles.toml_with(
-            text, "\n" + tomlkit.dumps({section: [entry] if "event" in entry else {event: [entry]}})
-        )
+        tables = {section: [entry] if "event" in entry else {event: [entry]}}
+        return hookfiles.toml_with(text, "\n" + tomlkit.dumps(tables))
     return jsonedit.add_to_list(text, (section, event), entry)
 
 

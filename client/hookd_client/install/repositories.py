@@ -27,17 +27,9 @@ def _fetch(missing: Unfetched) -> None:
     target.parent.mkdir(0o700, parents=True, exist_ok=True)
     say(f"Fetching {repo} at {rev[:12]}.", err=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        draft = Path(scratch, "checkout")
+        draft, address = Path(scratch, "checkout"), os.path.expanduser(repo)
         try:
-            _git(
-                missing.parent.parent,
-                "clone",
-                "-q",
-                "--no-checkout",
-                "--",
-                os.path.expanduser(repo),
-                str(draft),
-            )
+            _git(missing.parent.parent, "clone", "-q", "--no-checkout", "--", address, str(draft))
             if not _has(draft, rev):  # such as a pull request's, which is on no branch
                 _git(draft, "fetch", "-q", "origin", rev)
             _git(draft, "checkout", "-q", "--detach", f"{rev}^{{commit}}")

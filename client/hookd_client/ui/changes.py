@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from hookd_protocol.model.hook import Hook, Limits
 from hookd_protocol.sources.config import HOOK_KEYS, IMPLIED, ConfigFile, Include
@@ -14,7 +14,8 @@ from hookd_protocol.sources.includes import Found, Loader
 from hookd_protocol.text.jsontext import JsonObject
 from hookd_protocol.vendors import FORMATS
 
-_DEFAULTS = Hook(run="", on=())
+# The keys that a user would recognise from an agent's own file.
+_IN_AGENTS_FILES = ("tools", "native_matcher", "if", "cwd", "env", "headers", "allowed_env_vars", "on_error")
 _SETTINGS = {key.partition(".")[0] for format in FORMATS.values() for key in format.settings_keys}
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 
@@ -39,31 +40,13 @@ def _hooks(before: dict[str, Found], after: dict[str, Found], workspace: Path) -
         hook, old = found.hook, before.get(name)
         if old is None or old.why_not != found.why_not:
             yield f"{'+' if not found.why_not else '-' if old else '!'} {_headline(found, workspace)}"
-            plain = structs.replace(
-                _DEFAULTS, name=name, run=hook.run, on=hook.on, url=hook.url, verdict=hook.verdict
-            )
+            plain = Hook(name=name, run=hook.run, on=hook.on, url=hook.url, verdict=hook.verdict)
             if found.why_not:
                 yield f"    hookd does not run it, because {found.why_not}"
-            elif (
-                not hook.origin or not found.source
-            ):  # an agent's file has no such keys for the user to recognise
-                yield from (f"    {key} = {_shown(_value(hook, key))}" for key in _differing(plain, hook))
-            else:
-                keys = (
-                    "tools",
-                    "native_matcher",
-                    "if",
-                    "cwd",
-                    "env",
-                    "headers",
-                    "allowed_env_vars",
-                    "on_error",
-                )
-                yield from (
-                    f"    {key} = {_shown(_value(hook, key))}"
-                    for key in _differing(plain, hook)
-                    if key in keys
-                )
+                continue
+            for key in _differing(plain, hook):
+                if key in _IN_AGENTS_FILES or not (hook.origin and found.source):
+                    yield f"    {key} = {_shown(_value(hook, key))}"
         elif changes := _changes(old.hook, hook):
             yield f"~ {name}{_origin(found, workspace)}"
             yield from (f"    {change}" for change in changes)
@@ -77,28 +60,21 @@ def _settings(old: Mapping[str, JsonObject], new: Mapping[str, JsonObject]) -> I
         before, after = _flat(old.get(name, {})), _flat(content)
         for key in (key for key in before | after if before.get(key) != after.get(key)):
             is_secret = key.startswith("env.") and _SECRET.search(key)
-            values = (
-                _shown("(hidden)" if is_secret and key in one else one.get(key)) for one in (before, after)
-            )
-            yield f"~ {name}: {key}: {' -> '.join(values)}"
+            values = ("(hidden)" if is_secret and key in one else one.get(key) for one in (before, after))
+            yield f"~ {name}: {key}: {' -> '.join(map(_shown, values))}"
 
 
 def _flat(content: JsonObject) -> JsonObject:
     flat: JsonObject = {}
     for key, value in ((key, content[key]) for key in content if key in _SETTINGS):
-        flat |= (
-            {f"{key}.{inner}": value[inner] for inner in value} if isinstance(value, dict) else {key: value}
-        )
+        flat |= {f"{key}.{name}": value[name] for name in value} if isinstance(value, dict) else {key: value}
     return flat
 
 
 def _include(include: Include) -> str:
     options = _differing(Include(file=include.file, plugin=include.plugin, repo=include.repo), include)
-    what = (
-        f"the plugin {include.plugin}, at any version"
-        if include.plugin
-        else f"{include.repo} {include.file}".strip()
-    )
+    place = f"{include.repo} {include.file}".strip()
+    what = f"the plugin {include.plugin}, at any version" if include.plugin else place
     return f"include {what}" + "".join(f", {key} = {_shown(getattr(include, key))}" for key in options)
 
 
@@ -110,9 +86,8 @@ def _origin(found: Found, workspace: Path) -> str:
 
 def _headline(found: Found, workspace: Path) -> str:
     hook = found.hook
-    return f"{hook.name} (on {', '.join(hook.on)}){_origin(found, workspace)}: {hook.action}".replace(
-        "\n", "\n      "
-    )
+    line = f"{hook.name} (on {', '.join(hook.on)}){_origin(found, workspace)}: {hook.action}"
+    return line.replace("\n", "\n      ")
 
 
 def _value(table: Struct, key: str) -> Any:

@@ -27,10 +27,8 @@ def show(rows: Sequence[Row], workspace: Path) -> None:
             hook = row.found.hook
             chooses = hook.if_ or hook.native_matcher or hook.tools
             events = f"  on {hook.native_event or ', '.join(hook.on)}{f' ({chooses})' if chooses else ''}"
-            layout.show(
-                Padding(Text.assemble(text(hook.name, "cyan"), text(events)), (0, 0, 0, 2), expand=False)
-            )
-            layout.show(*(Padding(line, (0, 0, 0, 6), expand=False) for line in _details(row)))
+            layout.show(Padding.indent(Text.assemble(text(hook.name, "cyan"), text(events)), 2))
+            layout.show(*(Padding.indent(line, 6) for line in _details(row)))
 
 
 def _details(row: Row) -> Iterator[Text]:

@@ -52,11 +52,9 @@ class Adapter:
             judged = await self._duplicates.judge_once(entry, identity, events, judge, rest)
         else:
             judged = await judge()
-        refusal = translate.refusal(agent, judged)
-        reply = translate.reply(agent, raw.name, judged)
-        return frames.AgentAnswer(
-            request.id, reply, UNSET if refusal is None else jsontext.well_formed(refusal)
-        )
+        reply, refusal = translate.reply(agent, raw.name, judged), translate.refusal(agent, judged)
+        stderr = UNSET if refusal is None else jsontext.well_formed(refusal)
+        return frames.AgentAnswer(request.id, reply, stderr)
 
     def _placed(self, caller: Caller, agent: Agent, raw: Raw, cwd: str) -> Caller:
         """Work out the C client's folder and deadline. Raises FormatError for another daemon's event."""

@@ -50,10 +50,7 @@ class Duplicates:
                     return [*others, (event, structs.replace(last, context=context))]
                 break
         arrival = _Arrival(identity, {entry})
-        self._arrivals = [
-            *(earlier for earlier in self._arrivals[-63:] if earlier.identity != identity),
-            arrival,
-        ]
+        self._arrivals = [one for one in self._arrivals[-63:] if one.identity != identity] + [arrival]
         try:
             judged = await judge()
             arrival.decisions = [decision for _, decision in judged]

@@ -74,9 +74,8 @@ class _Conversation:
             if os.path.isfile(event.transcript):
                 self.searched = end = os.path.getsize(event.transcript)
                 if start is not None:
-                    return await offload.if_large(
-                        end - start, partial(_holds, event.transcript, mark, start, end)
-                    )
+                    search = partial(_holds, event.transcript, mark, start, end)
+                    return await offload.if_large(end - start, search)
         return False
 
     def as_typed(self, events: list[AnyEvent]) -> list[AnyEvent]:

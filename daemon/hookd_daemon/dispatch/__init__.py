@@ -62,29 +62,24 @@ class Dispatcher:
             settings, session, caller, self._runner, self._nursery, self._ownership, self._call_variables
         )
         if isinstance(event, SessionStart) and caller.client.is_entry and not event.subagent:
+            sender = event.agent, caller.client, caller.client_env
             if event.source == "startup":
-                self._ownership.note_start(event.agent, caller.client, caller.client_env)
-            for warning in self._ownership.missing_entries(
-                settings, event.agent, caller.client, caller.client_env
-            ):
+                self._ownership.note_start(*sender)
+            for warning in self._ownership.missing_entries(settings, *sender):
                 session.notices.warn(warning)
         is_sourced = caller.abilities.needs_env_file and "session_start" in settings.triggers
         event = env_files.without_sourcing(event) if is_sourced else event
         decision = fit(await handlers.decide(event, context), event, caller.abilities)
         if is_sourced:
-            decision = env_files.with_sourcing(
-                decision, event, settings.hooks_on("session_start", None, None)
-            )
+            first_hooks = settings.hooks_on("session_start", None, None)
+            decision = env_files.with_sourcing(decision, event, first_hooks)
         if isinstance(event, SessionEnd):
             env_files.remove(event.session)
         if caller.runs is not None:
             await wait_for([*session.background, *session.hints])
         decision = delivery.deliver(decision, event, session, caller, settings.warnings)
-        if (
-            settings.untrusted
-            and session.offered is not settings
-            and event.name in caller.abilities.notices_at
-        ):
+        has_offer = settings.untrusted and session.offered is not settings
+        if has_offer and event.name in caller.abilities.notices_at:
             session.offered = settings
             decision = structs.replace(decision, notices=decision.notices + _offer(settings, event, caller))
         return decision

@@ -82,9 +82,8 @@ class EventContext:
         if not self.settings.may_be_agents(hook):
             return []
         if self._theirs is None:
-            self._theirs = self.ownership.agents_hooks(
-                event.agent, self.caller.client, self.caller.client_env
-            )
+            caller = self.caller
+            self._theirs = self.ownership.agents_hooks(event.agent, caller.client, caller.client_env)
         return self._theirs
 
     def hooks_for(self, event: Event) -> list[Hook]:
@@ -95,9 +94,7 @@ class EventContext:
                 not hook.is_machine_wide
                 or agent_process.descends_from(self.caller.client.pid, "hookd_daemon")
             ):
-                self.session.notices.warn(
-                    f"the hook {hook.name!r} raised its own event, and was not run again."
-                )
+                self._warn(hook, "raised its own event, and was not run again.")
             elif (hook.name, event.name) not in self.caller.given_whole:
                 hooks.append(hook)
                 # A hook with `after` must see each part as that was rewritten.
@@ -108,10 +105,12 @@ class EventContext:
                     self.caller.given_whole.add((hook.name, event.name))
         return hooks
 
+    def _warn(self, hook: Hook, problem: str) -> None:
+        self.session.notices.warn(f"the hook {hook.name!r} {problem}")
+
     def start(self, hook: Hook, event: Event) -> Job:
-        job = self._jobs[event.name, hook.name] = Job(
-            self.nursery, hook, partial(self._run_in_turn, hook, event)
-        )
+        job = Job(self.nursery, hook, partial(self._run_in_turn, hook, event))
+        self._jobs[event.name, hook.name] = job
         return job
 
     async def _run_in_turn(self, hook: Hook, event: Event) -> Outcome:
@@ -154,9 +153,8 @@ class EventContext:
         """Remember the variables that a call has and its prompt lacked, for the next `prewarm`."""
         env, prompt = self.caller.client_env, self.session.prompt_env
         if prompt and env is not self.session.call_env:
-            self.call_variables[event.agent] = {
-                name: env.env[name] for name in env.env.keys() - prompt.env.keys()
-            }
+            added = env.env.keys() - prompt.env.keys()
+            self.call_variables[event.agent] = {name: env.env[name] for name in added}
         self.session.call_env = env
 
     def _hooks_of_a_turn(self, event: Event) -> list[tuple[Hook, ClientEnv]]:
@@ -183,16 +181,12 @@ class EventContext:
         return [job.outcome for job in jobs if job.outcome]
 
     async def judge(self, event: Event) -> Decision:
-        match self.hooks_for(event):
-            case []:
-                return Decision()
-            # The usual cases need no task of their own: one hook, or rules, which answer at once.
-            case hooks if all(
-                not (hook.background or hook.after) and (hook.verdict or len(hooks) == 1) for hook in hooks
-            ):
-                return merge_hooks(event, [await self._run(hook, event) for hook in hooks])
-            case hooks:
-                return merge_hooks(event, await collect(self._start_each(hooks, event)))
+        if not (hooks := self.hooks_for(event)):
+            return Decision()
+        # The usual cases need no task of their own: one hook, or rules, which answer at once.
+        if all(not (hook.background or hook.after) and (hook.verdict or len(hooks) == 1) for hook in hooks):
+            return merge_hooks(event, [await self._run(hook, event) for hook in hooks])
+        return merge_hooks(event, await collect(self._start_each(hooks, event)))
 
     async def _run(self, hook: Hook, event: Event) -> Outcome:
         outlives_caller = hook.background or event.name == "session_end"
@@ -210,16 +204,12 @@ class EventContext:
             )
             if self.caller.runs is not None:
                 self.caller.runs.append(run)
+            client_env = self._placed(self.caller.client_env, hook, event)
             barred = self.settings.why_barred(hook, run.tool)
-            result = await self.runner.run(
-                run, self._placed(self.caller.client_env, hook, event), deadline, barred
-            )
+            result = await self.runner.run(run, client_env, deadline, barred)
         if result.failure:
             effect = "" if result.decision.verdict == "block" else ", so it was passed over"
-            cause = result.failure.cause
-            self.session.notices.warn(
-                f"the hook {hook.name!r} failed{effect}: {cause}. See `hookd log --failed`."
-            )
+            self._warn(hook, f"failed{effect}: {result.failure.cause}. See `hookd log --failed`.")
         elif hook.background and run.exit and run.exit.stdout.lstrip().startswith("{"):
             # A reply is not waited for, but what it has for the model goes at the next chance.
             said = result.decision

@@ -121,11 +121,8 @@ async def _before_agent_start(event: BeforeAgentStart, context: EventContext) ->
     own = context.start_all(event)
     try:
         brief = await briefing.deliver(briefing.implied_start(event, session.source), context, event.briefed)
-        hinted = [
-            text
-            for outcome in await context.wait_while_caller_can(hints)
-            for text in outcome.decision.context
-        ]
+        outcomes = await context.wait_while_caller_can(hints)
+        hinted = [text for outcome in outcomes for text in outcome.decision.context]
         decision = merge_hooks(event, await wait_for(own))
     finally:
         for job in (*hints, *own):
@@ -167,10 +164,8 @@ async def _tool_call(event: ToolCall, context: EventContext) -> Decision:
         return Decision(verdict="block", reason=_CUT_OFF)
     decision = await context.judge(event)
     if CLAIM_VARIABLE in context.caller.client_env.env and decision.verdict != "block":
-        hooks = context.due(event)
-        context.session.passed += [
-            (_identity(event, given), hooks) for given in (event.input, decision.input)
-        ]
+        for given in (event.input, decision.input):
+            context.session.passed.append((_identity(event, given), context.due(event)))
     context_at = context.caller.abilities.context_at
     if decision.verdict == "block" or "tool_call" in context_at or "tool_result" not in context_at:
         return decision

@@ -59,7 +59,6 @@ class HeldContext:
 
 
 def _key(event: ToolEvent, tool_input: JsonObject) -> str:
-    return (
-        event.call
-        or hashlib.sha256(json.dumps([event.tool, tool_input], sort_keys=True).encode()).hexdigest()
-    )
+    if event.call:
+        return event.call
+    return hashlib.sha256(json.dumps([event.tool, tool_input], sort_keys=True).encode()).hexdigest()

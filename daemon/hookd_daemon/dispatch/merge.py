@@ -23,7 +23,8 @@ def merge_hooks(event: Event, outcomes: Sequence[Outcome]) -> Decision:
     if decisions.count(Decision()) == len(decisions):  # nearly always
         return Decision()
     notices = [notice for decision in decisions for notice in decision.notices]
-    field = kind_named(kind_of(event)).rewrites
+    kind = kind_named(kind_of(event))
+    field = kind.rewrites
     rewritten = field and _first_rewrite(field, rewriting.offers(event, outcomes), notices)
     rewrite, output = (rewritten if field == name else None for name in ("input", "output"))
 
@@ -44,9 +45,7 @@ def merge_hooks(event: Event, outcomes: Sequence[Outcome]) -> Decision:
     return Decision(
         verdict=verdict,
         reason="" if verdict == "pass" else reason,
-        context=[
-            text for one in advising for text in one.context if kind_named(kind_of(event)).takes_context
-        ],
+        context=[text for one in advising for text in one.context if kind.takes_context],
         input=None if verdict == "block" else rewrite,
         output=output,
         halt=halt,
@@ -70,9 +69,8 @@ def _within_reach(event: Event, verdict: Verdict, halt: bool) -> Verdict:
     possible = kind_named(kind_of(event)).verdicts
     if isinstance(event, Stop):  # there a block means "go on", which is not the safe side
         return "block" if verdict == "block" and event.can_continue and not halt else "pass"
-    if (verdict == "ask" and not isinstance(event, ToolCall | PermissionRequest)) or (
-        halt and isinstance(event, Input)
-    ):
+    can_ask = isinstance(event, ToolCall | PermissionRequest)
+    if (verdict == "ask" and not can_ask) or (halt and isinstance(event, Input)):
         verdict = "block"
     return verdict if verdict in possible else "pass"
 
@@ -94,7 +92,5 @@ def _allows_what_will_run(event: Event, rewrite: Any, outcomes: Sequence[Outcome
     assert isinstance(event, ToolEvent)
     if any(outcome.failure for outcome in outcomes):
         return False
-    allowed = [
-        outcome.decision.input or outcome.seen for outcome in outcomes if outcome.decision.verdict == "allow"
-    ]
+    allowed = [one.decision.input or one.seen for one in outcomes if one.decision.verdict == "allow"]
     return rewrite in [None if seen == event.input else seen for seen in allowed]

@@ -1,7 +1,6 @@
 """Which hooks the agent behind an event runs itself. Its files are parsed only when one has changed."""
 
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,13 +37,10 @@ class Ownership:
             return self._of(agent, client, client_env, process)
         # Behind the proxy may be an agent that runs some of its hooks there, or an adapter that runs none.
         command = agent_process.behind_proxy(client.pid) if agent == "acp" else ()
-        inner = (
-            name for name in FORMATS if command and agent_process.is_one_of(FILES[name].programs, command)
-        )
+        inner = (one for one in FORMATS if command and agent_process.is_one_of(FILES[one].programs, command))
         doubt = "hookd cannot tell which hooks an agent runs behind `hookd acp`"
-        return [
-            one._replace(doubt=doubt) for name in inner for one in self._of(name, client, client_env, None)
-        ]
+        hooks = (hook for name in inner for hook in self._of(name, client, client_env, None))
+        return [hook._replace(doubt=doubt) for hook in hooks]
 
     def note_start(self, agent: str | None, client: Client, client_env: ClientEnv) -> None:
         """Read the files of an agent that has just loaded them, if their times will not tell that later."""
@@ -75,9 +71,9 @@ class Ownership:
         key = agent, client.start, client.is_entry, process, None if is_fixed else client_env.key
         kept = self._kept.pop(key, None)
         if kept is None or (not is_fixed and kept[1].has_changed()):
-            hooks = self._read(
-                agent, client, client_env.env, process.argv if process else (), reader := Reader()
-            )
+            start, argv, reader = files.real(Path(client.start)), process.argv if process else (), Reader()
+            machine = machines.at(start, client_env.env, argv, reader)._replace(is_calling=client.is_entry)
+            hooks = list(once.agents_hooks(agent, machine, self._workspace))
             if process and is_fixed and not has_just_loaded:
                 hooks = [_doubting_edits(one, process.started, reader) for one in hooks]
             kept = hooks, reader
@@ -85,14 +81,6 @@ class Ownership:
         if len(self._kept) > _MAX_KEPT:
             self._kept.popitem(last=False)
         return kept[0]
-
-    def _read(
-        self, agent: str, client: Client, env: Mapping[str, str], argv: Sequence[str], reader: Reader
-    ) -> list[AgentsHook]:
-        machine = machines.at(files.real(Path(client.start)), env, argv, reader)._replace(
-            is_calling=client.is_entry
-        )
-        return list(once.agents_hooks(agent, machine, self._workspace))
 
 
 def _doubting_edits(theirs: AgentsHook, started: float, reader: Reader) -> AgentsHook:

@@ -120,9 +120,8 @@ def _shortened(value: Any, depth: int = 4) -> Any:
         case str():
             return value[:_MAX_TOOL_TEXT]
         case dict():
-            return {
-                key: _shortened(item, depth - 1) for key, item in islice(value.items(), 100 if depth else 0)
-            }
+            items = islice(value.items(), 100 if depth else 0)
+            return {key: _shortened(item, depth - 1) for key, item in items}
         case list():
             return [_shortened(item, depth - 1) for item in value[:20]] if depth else []
     return value

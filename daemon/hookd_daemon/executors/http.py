@@ -36,9 +36,8 @@ class HttpLease:
 
         body, headers = bytearray(), {"Content-Type": "application/json", **self._headers()}
         try:
-            async with self._client.stream(
-                "POST", self._hook.url, content=payload, headers=headers
-            ) as response:
+            request = self._client.stream("POST", self._hook.url, content=payload, headers=headers)
+            async with request as response:
                 if not response.is_success:
                     raise ProcessError(f"its server answered with status {response.status_code}")
                 async for piece in response.aiter_bytes():
@@ -82,10 +81,8 @@ def _proxy(url: str, env: Mapping[str, str]) -> str | None:
     proxy, exempt = (env.get(name) or env.get(name.upper()) for name in (f"{parts.scheme}_proxy", "no_proxy"))
     if not proxy or parts.hostname in ("localhost", "127.0.0.1", "::1"):
         return None
-    is_exempt = importlib.import_module("urllib.request").proxy_bypass_environment(
-        parts.netloc, {"no": exempt or ""}
-    )
-    return None if is_exempt else proxy
+    is_exempt = importlib.import_module("urllib.request").proxy_bypass_environment
+    return None if is_exempt(parts.netloc, {"no": exempt or ""}) else proxy
 
 
 def _new_client(proxy: str | None, certificates: tuple[str | None, ...]) -> "httpx.AsyncClient":

@@ -20,9 +20,9 @@ class RoutingExecutor:
         self._commands.configure(config)
 
     def lease(self, hook: Hook, event: Event, client_env: ClientEnv) -> AbstractAsyncContextManager[Lease]:
-        return (
-            self._http.lease(hook, client_env) if hook.url else self._commands.lease(hook, event, client_env)
-        )
+        if hook.url:
+            return self._http.lease(hook, client_env)
+        return self._commands.lease(hook, event, client_env)
 
     def prewarm(self, hook: Hook, client_env: ClientEnv) -> None:
         self._commands.prewarm(hook, client_env)

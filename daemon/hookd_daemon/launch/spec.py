@@ -67,20 +67,12 @@ class Launch(NamedTuple):
     def for_keeper(self) -> tuple[object, ...]:
         """Return the details of a keeper's START message."""
         program = self.argv[0]  # a script learns its own name from the path
-        return (
-            program if "/" in program else self.find(program) or "",
-            self.argv,
-            self.env,
-            self.cwd,
-            self.umask,
-            dict(self.limits),
-        )
+        path = program if "/" in program else self.find(program) or ""
+        return path, self.argv, self.env, self.cwd, self.umask, dict(self.limits)
 
     def find(self, program: str) -> str | None:
         """Return where the hook's own PATH leads. The daemon's PATH plays no part."""
-        found = (
-            path for path in self.candidates(program) if os.access(path, os.X_OK) and os.path.isfile(path)
-        )
+        found = (one for one in self.candidates(program) if os.access(one, os.X_OK) and os.path.isfile(one))
         return next(found, os.path.join(self.cwd, program) if os.path.dirname(program) else None)
 
 

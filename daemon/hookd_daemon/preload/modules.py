@@ -60,10 +60,8 @@ class PreloadedModules:
         for name, sys.path[:] in plan["roots"]:
             if name not in self._entries or name in sys.modules:
                 continue
-            fresh, view = (
-                [entry for entry in self._entries[name].needs if entry.module is None],
-                facts.view_of(),
-            )
+            fresh = [entry for entry in self._entries[name].needs if entry.module is None]
+            view = facts.view_of()
             if not all(entry.is_current(view) for entry in fresh):
                 self.is_stale = True
                 continue
@@ -93,10 +91,8 @@ class PreloadedModules:
         for entry in self._entries.values():
             package, _, attribute = entry.name.rpartition(".")
             comes_with_package = package in self._entries and entry in self._entries[package].needs
-            if (
-                not comes_with_package
-                and getattr(sys.modules.get(package), "__dict__", {}).get(attribute) is entry.module
-            ):
+            is_attribute = getattr(sys.modules.get(package), "__dict__", {}).get(attribute) is entry.module
+            if is_attribute and not comes_with_package:
                 entry.parent = sys.modules[package]
                 delattr(entry.parent, attribute)
             for logger in entry.loggers:
@@ -172,11 +168,8 @@ class PreloadedModules:
 
     def imported(self) -> list[tuple[str, list[str], str | None]]:
         """Return each new import, with the path that it was made on, and its file if it is the hook's."""
-        return [
-            (name, path, _own_origin(sys.modules[name]))
-            for name, path in self.new_imports
-            if name in sys.modules
-        ]
+        loaded = [(name, path) for name, path in self.new_imports if name in sys.modules]
+        return [(name, path, _own_origin(sys.modules[name])) for name, path in loaded]
 
     def may_finish_in_c(self, startup_modules: set[str]) -> bool:
         if any(name in sys.modules for name in _FINISH_IN_C):

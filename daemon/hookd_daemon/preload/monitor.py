@@ -62,10 +62,8 @@ class SideEffectMonitor:
         path: Any = arguments[0] if isinstance(arguments[0], int) else os.fspath(arguments[0])
         if why := rules.why_not_open(path, arguments[2]):
             self._refuse(why)
-        if (
-            not os.fsdecode(path).endswith((".py", ".pyc"))
-            or "importlib" not in sys._getframe(1).f_code.co_filename
-        ):
+        is_code = os.fsdecode(path).endswith((".py", ".pyc"))
+        if not is_code or "importlib" not in sys._getframe(1).f_code.co_filename:
             self._note("stamp", path)
         self._is_active = True
 
@@ -78,9 +76,8 @@ class SideEffectMonitor:
             if "stdin" in code.co_names and ("sys" in code.co_names or "sys" in record.imports):
                 self._refuse("it uses stdin")
             record.ran_in.add(module)
-            record.names.update(
-                code.co_names, (text for text in code.co_consts if type(text) is str and text.isidentifier())
-            )
+            strings = (text for text in code.co_consts if type(text) is str and text.isidentifier())
+            record.names.update(code.co_names, strings)
         elif event == "call" and module == "logging":
             self._check_logging(frame.f_code.co_name, frame.f_locals)
         elif event == "c_call" and not frame.f_code.co_filename.startswith(("<frozen importlib._", _PRELOAD)):

@@ -31,9 +31,7 @@ class Recorder:
         self.is_disposable = False  # only then may a hook's own code run in this process
         self._give_up = refuse
         self._lists_subclasses: bool = job["lists_subclasses"]
-        self._extensions: list[str] = job[
-            "extensions"
-        ]  # compiled modules that are known only to define things
+        self._extensions: list[str] = job["extensions"]  # compiled modules known only to define things
         self._stack = [Record("")]
         self._known = set(sys.modules)
         self._own: set[str] = set()
@@ -152,9 +150,7 @@ class Recorder:
         if any(self._is_suspended(thing) for thing in gc.get_objects() if type(thing) is _Generator):
             self._refuse("it leaves a generator unfinished")  # whose `finally` is due at exit
         classes = [value for value in vars(module).values() if issubclass(type(value), type)]
-        bases = {
-            base.__module__ for kind in classes if kind.__module__ == record.name for base in kind.__mro__
-        }
+        bases = {base.__module__ for one in classes if one.__module__ == record.name for base in one.__mro__}
         if self._lists_subclasses and bases & self._own - {record.name}:
             self._refuse("its classes would show among another module's subclasses")
         if record.names & _TIMES:  # otherwise it only asked what kind of thing a path is

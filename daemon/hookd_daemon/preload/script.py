@@ -69,9 +69,8 @@ class Script:
         if not (self._module or self._source):
             namespace.pop("__file__", None)
             namespace.pop("__cached__", None)
-        raise (
-            Interrupted(1) if isinstance(failure, KeyboardInterrupt) else SystemExit(int(failure is not None))
-        )
+        ending = Interrupted if isinstance(failure, KeyboardInterrupt) else SystemExit
+        raise ending(int(failure is not None))
 
 
 class Interrupted(SystemExit):
@@ -85,9 +84,8 @@ class Interrupted(SystemExit):
 def _show_in_tracebacks(code: CodeType | None, source: str) -> None:
     """Do as `python -c` does from 3.13 on. Its first releases kept the source by name, not by code."""
     linecache = __import__("linecache")
-    linecache._register_code(
-        code if hasattr(linecache, "_interactive_cache") else "<string>", source, "<string>"
-    )
+    key = code if hasattr(linecache, "_interactive_cache") else "<string>"
+    linecache._register_code(key, source, "<string>")
 
 
 def _depth() -> int:

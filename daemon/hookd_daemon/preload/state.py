@@ -20,12 +20,10 @@ _IMPORT_SYSTEM = (id(sys.modules), id(vars(sys.modules["builtins"])))
 
 
 def is_stdlib(origin: str | None) -> bool:
-    if origin in ("built-in", "frozen"):
-        return True
-    is_beside_extensions = os.name == "nt" and (origin or "").startswith(sys.base_prefix + "\\DLLs\\")
-    return is_beside_extensions or (
-        bool(origin) and str(origin).startswith(_STDLIB) and "-packages" not in str(origin)
-    )
+    path = str(origin or "")
+    is_extension = os.name == "nt" and path.startswith(sys.base_prefix + "\\DLLs\\")
+    is_source = path.startswith(_STDLIB) and "-packages" not in path
+    return path in ("built-in", "frozen") or is_extension or is_source
 
 
 def reachable(values: Iterable[object], own: set[str], seen: set[int]) -> list[object]:

@@ -145,19 +145,11 @@ class Worker:
         return self._preloaded.may_finish_in_c(self._startup_modules)
 
     def _report(self, code: int | None) -> bytes:
-        compiled = (
-            getattr(sys.modules.get("re"), "_cache", ()) if len(self._known_patterns) < _MAX_PATTERNS else ()
-        )
-        patterns = {
-            (key[1], int(key[2])) for key in compiled if key[0] in (str, bytes)
-        } - self._known_patterns
-        learnt = self._preloaded.imported()
-        news = (
-            (learnt, patterns, self._preloaded.is_stale)
-            if learnt or patterns or self._preloaded.is_stale
-            else None
-        )
-        return self._mark + messages.dumps((code, news)) + self._mark
+        has_room = len(self._known_patterns) < _MAX_PATTERNS
+        compiled = getattr(sys.modules.get("re"), "_cache", ()) if has_room else ()
+        patterns = {(key[1], int(key[2])) for key in compiled if key[0] in (str, bytes)}
+        news = self._preloaded.imported(), patterns - self._known_patterns, self._preloaded.is_stale
+        return self._mark + messages.dumps((code, news if any(news) else None)) + self._mark
 
 
 def _run_sample_hook(preloaded: PreloadedModules) -> None:

@@ -54,9 +54,7 @@ class Runner:
             verification.add(client_env.env, verification.Started(token, run.hook.name, os.getpid()))
         try:
             with scope:
-                run.outcome = (
-                    outcome.failed(run.hook, Failure(barred)) if barred else await self._run(run, client_env)
-                )
+                run.outcome = await self._run(run, client_env, barred)
             if run.outcome is None:
                 cause = "the daemon was stopped" if self._stopped else "the agent could not wait any longer"
                 run.outcome = outcome.failed(run.hook, Failure(cause, timed_out=not self._stopped))
@@ -69,13 +67,14 @@ class Runner:
             self.activity.end(run)
             if token:
                 why = run.failure.cause if run.failure else None
-                verification.add(
-                    client_env.env, verification.Ended(token, run.hook.name, not run.outcome, why)
-                )
+                ended = verification.Ended(token, run.hook.name, not run.outcome, why)
+                verification.add(client_env.env, ended)
         return run.outcome
 
-    async def _run(self, run: Run, client_env: ClientEnv) -> Outcome:
+    async def _run(self, run: Run, client_env: ClientEnv, barred: str | None) -> Outcome:
         hook, event = run.hook, run.event
+        if barred:
+            return outcome.failed(hook, Failure(barred))
         if hook.verdict:
             return outcome.answered(hook, rules.decision(hook, event, hook.package or self.workspace))
         run.stdin = jsontext.dump(payload_for(hook, event, self.workspace)) + "\n"
@@ -97,11 +96,8 @@ class Runner:
                 raise FormatError(cause)
             read = partial(_decision, run.hook, run.event, exit)
             decision = await offload.if_large(len(exit.stdout), read)
-            if (
-                exit.stderr
-                and _lets_it_by(decision)
-                and (cause := what_it_went_without(run.hook, launch, exit))
-            ):
+            is_suspect = exit.stderr and _lets_it_by(decision)
+            if is_suspect and (cause := what_it_went_without(run.hook, launch, exit)):
                 raise FormatError(cause)
             return outcome.answered(run.hook, decision)
         except FormatError as error:
@@ -124,9 +120,8 @@ def _decision(hook: Hook, event: Event, exit: Exit) -> Decision:
         said = structs.replace(said, verdict="pass", reason="")
     if event.native and event.agent == hook.dialect and exit.stdout.lstrip().startswith("{"):
         with suppress(FormatError):
-            said = structs.replace(
-                said, native=dialect.unread(jsontext.load(exit.stdout, JsonObject)) or UNSET
-            )
+            unread = dialect.unread(jsontext.load(exit.stdout, JsonObject))
+            said = structs.replace(said, native=unread or UNSET)
     return said
 
 

@@ -206,9 +206,8 @@ async def _open_server(workspace: Path, is_private: bool) -> AsyncIterator[Serve
                 trio.open_nursery() as work,
             ):
                 journal = Journal(workspace)
-                server = Server(
-                    workspace, Runner(workspace, pool, Activity(journal)), work, scratch, is_private
-                )
+                runner = Runner(workspace, pool, Activity(journal))
+                server = Server(workspace, runner, work, scratch, is_private)
                 watchers.start_soon(journal.write)
                 watchers.start_soon(server.stop_on_signal)
                 yield server

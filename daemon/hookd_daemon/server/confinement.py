@@ -25,9 +25,8 @@ def of(pid: int | None) -> Confinement | None:
     if sys.platform == "linux":
         with suppress(OSError):
             restrictions = sum(map(int, _RESTRICTIONS.findall(_read(f"/proc/{pid}/status"))))
-            return Confinement(
-                restrictions, (*(_link(f"/proc/{pid}/{link}") for link in _LINKS), _label(pid))
-            )
+            links = (_link(f"/proc/{pid}/{link}") for link in _LINKS)
+            return Confinement(restrictions, (*links, _label(pid)))
         return None
     elif sys.platform == "darwin":
         import ctypes

@@ -246,9 +246,8 @@ class Connection:
                 return frames.Answer(question.id, decision)
         elif isinstance(question, frames.AgentRequest) and question.agent in AGENTS and question.cwd is None:
             # With `cwd`, the event may be another workspace's, and the Python client will find out.
-            agent, raw = unjudged.salvage(
-                question.agent, question.name, question.payload, self._client_env.env
-            )
+            env = self._client_env.env
+            agent, raw = unjudged.salvage(question.agent, question.name, question.payload, env)
             events = unjudged.events_in(agent, raw)
             if (decision := unjudged.decision(events, hooks, cause)).verdict == "block":
                 return frames.AgentAnswer(question.id, unjudged.reply(agent, raw, events, decision))

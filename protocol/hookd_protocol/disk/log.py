@@ -19,11 +19,8 @@ class Log:
     """The runs of hooks, or the changes to them. Those are kept apart, so runs cannot push them out."""
 
     def __init__(self, workspace: Path, of_changes: bool = False) -> None:
-        self.path = (
-            addresses.state_folder()
-            / ("changes" if of_changes else "log")
-            / f"{addresses.key(workspace)}.jsonl"
-        )
+        folder = addresses.state_folder() / ("changes" if of_changes else "log")
+        self.path = folder / f"{addresses.key(workspace)}.jsonl"
         self.older_path = self.path.with_suffix(".older.jsonl")
 
     def append(self, entries: Iterable[Entry | Change]) -> None:
@@ -33,9 +30,8 @@ class Log:
         with open(self.path, "a+b", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             size = file.tell()
             file.seek(max(size - 1, 0))
-            file.write(
-                data if file.read(1) in (b"", b"\n") else b"\n" + data
-            )  # a full disk cuts a line short
+            is_cut = file.read(1) not in (b"", b"\n")  # by a full disk
+            file.write(b"\n" + data if is_cut else data)
         if size + len(data) > MAX_SIZE:
             with suppress(OSError):  # on Windows, a reader has it open
                 self.path.replace(self.older_path)

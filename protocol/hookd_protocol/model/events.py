@@ -37,6 +37,11 @@ class Event(Struct, tag_field="event", frozen=True, kw_only=True, omit_defaults=
     def name(self) -> str:
         return cast(str, self.__struct_config__.tag)
 
+    @property
+    def sent(self) -> JsonObject:
+        """The agent's own payload, or {} if the event did not come with one."""
+        return self.native.payload if self.native else {}
+
 
 class Decision(Struct, frozen=True, kw_only=True):
     verdict: Verdict = "pass"

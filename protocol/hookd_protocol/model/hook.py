@@ -68,6 +68,11 @@ class Hook(Struct, frozen=True, kw_only=True):
         return self.run if isinstance(self.run, str) else shlex.join(self.run)
 
     @property
+    def purpose(self) -> tuple[object, ...]:
+        """What it does and when, which tells it from another hook of the same name."""
+        return self.action, self.if_, self.on, self.tools, self.native_event, self.native_matcher
+
+    @property
     def package(self) -> str:
         return self.origin.package if self.origin else ""
 

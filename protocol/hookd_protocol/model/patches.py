@@ -133,9 +133,8 @@ def _section_for(change: Change) -> _Section:
 
     path = str(change.input.get("file_path", ""))
     if change.tool == "Write":
-        return _Section(
-            "Add", path, lines=marked("+", str(change.input.get("content", "")).removesuffix("\n"))
-        )
+        content = str(change.input.get("content", "")).removesuffix("\n")
+        return _Section("Add", path, lines=marked("+", content))
     old, new = change.input.get("old_string"), change.input.get("new_string")
     return _Section("Update", path, lines=["@@", *marked("-", old), *marked("+", new)])
 

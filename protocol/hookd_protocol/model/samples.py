@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import product
 
 from hookd_protocol.model.hook import Hook
 from hookd_protocol.model.kinds import TOOL_KINDS, AnyEvent, event_name_of, load_event
@@ -29,11 +30,9 @@ def event(
     trigger: str, session: str, cwd: str, text: str = "", tool: str = "Bash", **fields: object
 ) -> AnyEvent:
     """Make an event of this kind. `text` is the prompt, the reply or the call's main argument."""
-    name = event_name_of(trigger)
-    made = {"event": name, "session": session, "cwd": cwd, "on": trigger}
-    made |= {"message": text, "type": "idle_prompt"} | (
-        {"subagent": "sample"} if "subagent_" in trigger else {}
-    )
+    made = {"event": event_name_of(trigger), "session": session, "cwd": cwd, "on": trigger}
+    made |= {"subagent": "sample"} if "subagent_" in trigger else {}
+    made |= {"message": text, "type": "idle_prompt"}
     made |= {"prompt": text, "reply": text, "tool": tool, "call": "sample"}
     return load_event(dump(made | {"input": tool_input(tool, text), "output": ""} | fields))
 
@@ -41,11 +40,8 @@ def event(
 def tools_for(hook: Hook) -> list[str]:
     """Return some tools that the hook would be run for."""
     guesses = [name.replace(".*", "x").strip("^$() ") for name in re.split("[|,]", hook.tools)]
-    return [
-        tool
-        for tool in dict.fromkeys((*CANONICAL, "mcp__a__b", *guesses))
-        if tool and matchers.matches(hook.tools, tool)
-    ]
+    tools = dict.fromkeys((*CANONICAL, "mcp__a__b", *guesses))
+    return [tool for tool in tools if tool and matchers.matches(hook.tools, tool)]
 
 
 def tool_for(hook: Hook) -> str | None:
@@ -61,8 +57,5 @@ def variety(hook: Hook, kind: str, cwd: str) -> list[AnyEvent]:
 @lru_cache(maxsize=256)
 def _variety(kind: str, cwd: str, tools: tuple[str, ...], source: str) -> list[AnyEvent]:
     outcomes = (False, True) if kind == "tool_result" else (False,)
-    return [
-        event(kind, "sample", cwd, "x", tool, source=source, failed=failed)
-        for tool in tools
-        for failed in outcomes
-    ]
+    pairs = product(tools, outcomes)
+    return [event(kind, "sample", cwd, "x", tool, source=source, failed=failed) for tool, failed in pairs]

@@ -141,9 +141,8 @@ def combine(*files: ConfigFile) -> Config:
     names = numbered(hook.name for hook in hooks)
     given = {key: value for file in files for key, value in file.limits.items()}
     limits = Limits(**given | {"audit": any(file.limits.get("audit") for file in files)})
-    return Config(
-        limits, tuple(structs.replace(hook, name=name) for hook, name in zip(hooks, names, strict=True))
-    )
+    named = (structs.replace(hook, name=name) for hook, name in zip(hooks, names, strict=True))
+    return Config(limits, tuple(named))
 
 
 def _tables(top: JsonObject, name: str, read: Callable[[JsonObject], Hook | Include]) -> list[Hook | Include]:
@@ -178,14 +177,10 @@ def _converted(entry: JsonObject, kind: type[T]) -> T:
     for key, choices in CHOICES.items():
         value = entry.get(key, [])
         given = value if isinstance(value, list) else [value]
-        check_choices(
-            f"`{key}` value",
-            (one for one in given if key != "on" or not OTHER_EVENT.fullmatch(str(one))),
-            choices,
-        )
-    return jsontext.convert(
-        entry | {key: [entry[key]] for key in LISTS if isinstance(entry.get(key), str)}, kind
-    )
+        words = (one for one in given if key != "on" or not OTHER_EVENT.fullmatch(str(one)))
+        check_choices(f"`{key}` value", words, choices)
+    lists = {key: [entry[key]] for key in LISTS if isinstance(entry.get(key), str)}
+    return jsontext.convert(entry | lists, kind)
 
 
 def check_choices(what: str, given: Iterable[Any], choices: tuple[str, ...]) -> None:
@@ -204,10 +199,8 @@ def tool_meant_by(given: str) -> str | None:
 
 def _check_action(hook: Hook) -> None:
     if sum(map(bool, ["".join(hook.run).strip(), hook.url, hook.verdict])) != 1:
-        is_empty = not (hook.url or hook.verdict)
-        raise FormatError(
-            f"{'`run` is empty or missing; ' * is_empty}give it one of `run`, `url` and `verdict`"
-        )
+        cause = "" if hook.url or hook.verdict else "`run` is empty or missing; "
+        raise FormatError(f"{cause}give it one of `run`, `url` and `verdict`")
     if hook.url and not re.fullmatch(r"https?://[^/\s]+\S*", hook.url):
         raise FormatError("`url` must be an http:// or https:// address")
     if (hook.headers or hook.allowed_env_vars) and not hook.url:

@@ -70,4 +70,4 @@ def _first_names(listed: Mapping[str, Written]) -> dict[str, str]:
 
 
 def _purpose(hook: Hook) -> object:
-    return hook.action, hook.if_, hook.cwd, hook.on, hook.tools, hook.native_event, hook.native_matcher
+    return hook.purpose, hook.cwd

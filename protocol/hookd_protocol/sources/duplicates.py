@@ -63,15 +63,12 @@ def overlap(first: Hook, second: Hook, workspace: str = "") -> bool:
         return False
     triggers = set(first.on) & set(second.on)
     tools = {*CANONICAL, *filter(None, map(samples.tool_for, (first, second)))}
-    if not any(
-        matchers.matches(first.tools, tool) and matchers.matches(second.tools, tool) for tool in tools
-    ):
+    if not any(all(matchers.matches(hook.tools, tool) for hook in (first, second)) for tool in tools):
         triggers -= set(TOOL_KINDS)
     if {first.failed, second.failed} == {True, False}:
         triggers -= {"tool_result"}
-    if first.if_ != second.if_ or (
-        first.dialect == second.dialect and first.native_matcher != second.native_matcher
-    ):
+    differ_in_matcher = first.dialect == second.dialect and first.native_matcher != second.native_matcher
+    if first.if_ != second.if_ or differ_in_matcher:
         return False
     return bool(triggers) and _meet(first.sources, second.sources)
 

@@ -87,9 +87,8 @@ class Loader:
         ]
         self.found = [one._replace(why_not=one.why_not or _why_skipped(one)) for one in named(found)]
         names = {name for one in self.found for name in (one.written_name, one.hook.name)}
-        self.notes += [
-            f"`skip` has {name!r}, which names no hook." for name in self._skips if name not in names
-        ]
+        unknown = (name for name in self._skips if name not in names)
+        self.notes += [f"`skip` has {name!r}, which names no hook." for name in unknown]
 
     def _tables(self, file: ConfigFile, parent: _Parent) -> Iterator[Found]:
         for table in file.tables:
@@ -111,29 +110,26 @@ class Loader:
             self.unfetched.append(Unfetched(include, parent.path, parent.is_user_wide))
             self.warnings.append(f"the hooks of {include.repo} are off. `hookd trust` fetches them.")
         elif not (include.file or default):
-            self.warnings.append(
-                f"{include.repo} has no {' and no '.join(_IN_A_REPOSITORY)} at {include.rev}."
-            )
+            missing = " and no ".join(_IN_A_REPOSITORY)
+            self.warnings.append(f"{include.repo} has no {missing} at {include.rev}.")
         else:
             return self._of_glob(top, include.file or default, parent._replace(package="", is_pinned=True))
         return iter(())
 
     def _of_config(self, hook: Hook, parent: _Parent) -> Hook:
         """Give a [[hook]] its origin, and its file's folder if it is included or its script is there."""
+        folder = parent.path.parent
         if parent.is_machine_wide:
-            is_beside = any(
-                os.path.isfile(parent.path.parent / one) for one in scripts.relative_scripts(hook)
-            )
-            cwd = str(parent.path.parent / (hook.cwd or "")) if is_beside else hook.cwd
+            is_beside = any(os.path.isfile(folder / one) for one in scripts.relative_scripts(hook))
+            cwd = str(folder / (hook.cwd or "")) if is_beside else hook.cwd
             return structs.replace(hook, cwd=cwd, origin=Origin(str(parent.path)))
         if hook.settings_env and hook.dialect in FORMATS and (settings := self._settings(hook.dialect, None)):
-            hook = structs.replace(
-                hook, inherited_env=dict(FORMATS[hook.dialect].variables(settings, settings[0]))
-            )
+            variables = FORMATS[hook.dialect].variables(settings, settings[0])
+            hook = structs.replace(hook, inherited_env=dict(variables))
         if not parent.through:
             return hook
-        is_at_home = parent.package or parent.path.parent == self._workspace or hook.folder != "workspace"
-        cwd = hook.cwd if is_at_home else str(parent.path.parent / (hook.cwd or ""))
+        is_at_home = parent.package or folder == self._workspace or hook.folder != "workspace"
+        cwd = hook.cwd if is_at_home else str(folder / (hook.cwd or ""))
         return structs.replace(hook, cwd=cwd, origin=Origin(str(parent.path), parent.package))
 
     def _of_glob(self, folder: Path, pattern: str, parent: _Parent) -> Iterator[Found]:
@@ -170,30 +166,19 @@ class Loader:
     def _of_plugins(self, name: str, parent: _Parent) -> Iterator[Found]:
         machine, settings = self.versions.machine, self._settings("claude", None)
         switches = plugins.switches(settings)
-        names = [name]
-        if name == "*":
-            names = list(
-                plugins.switches([one for one in settings if parent.is_user_wide or one.scope == "project"])
-            )
-        for one in names:
-            root = plugins.root_of(machine, one)
-            layers = (
-                plugins.hook_files(machine, one, root, plugins.data_folder(machine, one), settings)
-                if root
-                else []
-            )
+        own = [layer for layer in settings if parent.is_user_wide or layer.scope == "project"]
+        for one in plugins.switches(own) if name == "*" else [name]:
+            root, data = plugins.root_of(machine, one), plugins.data_folder(machine, one)
+            layers = plugins.hook_files(machine, one, root, data, settings) if root else []
             self.files |= {root / "hooks/hooks.json"} if root else set()
             problem = "is not installed" if not root else "is disabled" if not switches.get(one) else ""
             if name != "*" and (problem or not layers):
-                cause = problem or (
-                    "has no hooks" if root and os.path.isdir(root) else f"is missing from {root}"
-                )
+                lack = "has no hooks" if root and os.path.isdir(root) else f"is missing from {root}"
+                cause = problem or lack
                 self.warnings.append(f"the plugin {one} {cause} in Claude Code, so none of its hooks run.")
             for layer in layers:
-                found = self._of_source(Source(layer, "claude"), parent)
-                yield from (
-                    hook._replace(why_not=f"its plugin {problem}") if problem else hook for hook in found
-                )
+                for found in self._of_source(Source(layer, "claude"), parent):
+                    yield found._replace(why_not=f"its plugin {problem}") if problem else found
 
     def _settings(self, vendor: str, top: Path | None) -> list[Layer]:
         top = top if top and top.is_relative_to(self._workspace) else self._workspace
@@ -205,9 +190,8 @@ class Loader:
             self.warnings.append(f"{path} is over the limit of {MAX_HOOKS:,} hooks, so none of them run.")
             return
         # No setting of a user's or a project's may switch a machine-wide hook off.
-        settings = (
-            self._settings(source.vendor, source.top) if handlers and not parent.is_machine_wide else []
-        )
+        has_settings = handlers and not parent.is_machine_wide
+        settings = self._settings(source.vendor, source.top) if has_settings else []
         for handler in handlers:
             why_not = FORMATS[source.vendor].why_off(settings, source.layer, handler)
             try:
@@ -284,11 +268,6 @@ def named(found: list[Found]) -> list[Found]:
 
 def users_files(machine: Machine) -> ConfigFile:
     """Return a user-wide config that includes every agent's personal files, and all of the user's plugins."""
-    globs = [path for format in FORMATS.values() for path in format.user(machine)]
-    names = [
-        f"~/{path.relative_to(machine.home).as_posix()}"
-        if path.is_relative_to(machine.home)
-        else path.as_posix()
-        for path in globs
-    ]
-    return ConfigFile(tables=(*(Include(file=name) for name in names), Include(plugin="*")))
+    globs, home = [path for format in FORMATS.values() for path in format.user(machine)], machine.home
+    short = (Path("~", path.relative_to(home)) if path.is_relative_to(home) else path for path in globs)
+    return ConfigFile(tables=(*(Include(file=path.as_posix()) for path in short), Include(plugin="*")))

@@ -36,10 +36,8 @@ class Row(NamedTuple):
         """Yield what is unclear about who runs the hook under these agents."""
         for agent in agents:
             if agent in self.unsure:
-                runs = (
-                    "It can block, so hookd runs it too" if agent in self.twice else f"It is left to {agent}"
-                )
-                yield f"{self.unsure[agent]}. {runs}."
+                too, left = "It can block, so hookd runs it too", f"It is left to {agent}"
+                yield f"{self.unsure[agent]}. {too if agent in self.twice else left}."
             elif agent in self.twice and self.twice[agent].is_foreign:
                 yield f"{agent} reads this file too, but this hook may not work there, so hookd also runs it."
 
@@ -108,14 +106,10 @@ class Listing:
         for event in events:
             same = once.run_by_agent(hook, event, theirs, self._workspace)
             row.unsure.update((agent, one.doubt) for one in same if one.doubt and not found.why_not)
-            is_left = self.settings.may_be_agents(hook) and once.is_left_to_agent(
-                hook, event, same, self._workspace
-            )
-            if (
-                not (found.why_not or is_left)
-                and hook.serves(agent)
-                and VENDORS[agent].raises(kind_of(event))
-            ):
+            may_be_agents = self.settings.may_be_agents(hook)
+            is_left = may_be_agents and once.is_left_to_agent(hook, event, same, self._workspace)
+            is_heard = hook.serves(agent) and VENDORS[agent].raises(kind_of(event))
+            if is_heard and not (found.why_not or is_left):
                 row.twice.update((agent, one) for one in same)
                 yield "hookd"
             elif same:
@@ -124,30 +118,11 @@ class Listing:
     def _samples(self, hook: Hook, agent: str) -> list[Event]:
         anyone = structs.replace(hook, agents=None, except_agents=())
         cwd = hook.package or str(self._start)
-        made = (
-            event
-            for kind in hook.on
-            if kind in KINDS or ":" in kind
-            for event in samples.variety(hook, kind, cwd)
-        )
-        return [
-            event
-            for one in made
-            if not selection.why_never(anyone, event := structs.replace(one, agent=agent))
-        ]
+        kinds = [kind for kind in hook.on if kind in KINDS or ":" in kind]
+        made = (event for kind in kinds for event in samples.variety(hook, kind, cwd))
+        events = (structs.replace(event, agent=agent) for event in made)
+        return [event for event in events if not selection.why_never(anyone, event)]
 
 
 def _key(found: Found) -> object:
-    hook = found.hook
-    return (
-        found.path,
-        hook.action,
-        hook.if_,
-        hook.on,
-        hook.tools,
-        hook.native_event,
-        hook.native_matcher,
-        hook.agents,
-        hook.sources,
-        hook.failed,
-    )
+    return found.path, found.hook.purpose, found.hook.agents, found.hook.sources, found.hook.failed

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import PurePath, PurePosixPath
 
@@ -49,12 +49,10 @@ def name_from(run: str | tuple[str, ...], given: str = "") -> str:
 def name_for(hook: Hook) -> str:
     """Return a name for a hook that has been given none."""
     if hook.verdict:
-        return slug(hook.action)[:40].strip("-")
+        return slug(hook.action)[:_LONGEST].strip("-")
     if hook.url:
-        return (
-            slug(re.split("[?#]", hook.url)[0].rstrip("/").rpartition("/")[2].rpartition("@")[2])[:40]
-            or "http"
-        )
+        last = re.split("[?#]", hook.url)[0].rstrip("/").rpartition("/")[2]
+        return slug(last.rpartition("@")[2])[:_LONGEST] or "http"
     return name_from(hook.run)
 
 
@@ -74,15 +72,10 @@ def _commands(run: str | tuple[str, ...]) -> Iterator[list[str]]:
             commands[-1].append(re.sub(r"""'([^']*)'|"([^"]*)\"""", r"\1\2", token))
     for words in filter(None, commands):
         flag = next((n for n, word in enumerate(words[:-1]) if re.fullmatch("-l?c|-e|-Command", word)), 0)
+        is_runner = flag and _FIRST_RUNNER.fullmatch(_path(words[0]).name)
         if flag and re.search(r"(sh|shell)(\.exe)?$", words[0]) and words[flag] != "-e":
             yield from _commands(words[flag + 1])
-        elif (
-            flag
-            and _FIRST_RUNNER.fullmatch(_path(words[0]).name)
-            and not scripts.SCRIPT.search(words[flag - 1])
-        ):
-            continue  # a program in another language, written out
-        else:
+        elif not is_runner or scripts.SCRIPT.search(words[flag - 1]):  # else it is code, written out
             yield words
 
 
@@ -93,12 +86,11 @@ def _path(word: str) -> PurePosixPath:
 def _from_program(words: list[str]) -> list[str]:
     """Return a command's words from its program on, past whatever only starts that."""
     for number, (before, word) in enumerate(zip(["", *words], words, strict=False)):
-        if not (
-            _RUNNER.fullmatch(_path(word).name) or re.match(r"-|\w+=", word) or _TAKES_VALUE.fullmatch(before)
-        ):
-            return [] if _SETS_UP.fullmatch(word) else words[number:]
         if _SETS_UP.fullmatch(word):
             break
+        is_option = re.match(r"-|\w+=", word) or _TAKES_VALUE.fullmatch(before)
+        if not (is_option or _RUNNER.fullmatch(_path(word).name)):
+            return words[number:]
     return []
 
 
@@ -116,9 +108,8 @@ def _program(words: list[str]) -> str:
     if rest and "-m" in words[: -len(rest)]:
         return _stem(rest[0].replace(".", "/"))
     if rest and rest[0] in _TASK_RUNNERS:
-        return slug(
-            " ".join([rest[0], *[word for word in rest[1:] if word != "run" and word[:1] != "-"][:1]])
-        )
+        tasks = [word for word in rest[1:] if word != "run" and word[:1] != "-"]
+        return slug(" ".join([rest[0], *tasks[:1]]))
     return _stem(re.sub(r"(?<=\w)@[\w.^~-]+$", "", rest[0])) if rest else ""
 
 
@@ -154,27 +145,26 @@ def _source(hook: Hook) -> str:
 
 
 def _digest(hook: Hook) -> str:
-    content = hook.action, hook.if_, hook.on, hook.tools, hook.native_event, hook.native_matcher, hook.sources
-    return hashlib.sha256(ascii(content).encode()).hexdigest()[:4]
+    return hashlib.sha256(ascii((*hook.purpose, hook.sources)).encode()).hexdigest()[:4]
 
 
-_QUALIFIERS: tuple[Callable[[Hook], str], ...] = (
-    _source,
-    lambda hook: slug(hook.native_event or " ".join(hook.on) + " failed" * (hook.failed is True)),
-    lambda hook: slug(
-        "".join(re.findall(r"\s[\w-]+$", " ".join(hook.run) if isinstance(hook.run, tuple) else hook.run))
-    ),
-    lambda hook: slug(hook.if_ or hook.native_matcher or hook.tools or " ".join(hook.sources or ()))[
-        :24
-    ].strip("-"),
-    _digest,
-)
+def _event(hook: Hook) -> str:
+    return slug(hook.native_event or " ".join(hook.on) + " failed" * (hook.failed is True))
+
+
+def _last_argument(hook: Hook) -> str:
+    line = " ".join(hook.run) if isinstance(hook.run, tuple) else hook.run
+    return slug("".join(re.findall(r"\s[\w-]+$", line)))
+
+
+def _matcher(hook: Hook) -> str:
+    return slug(hook.if_ or hook.native_matcher or hook.tools or " ".join(hook.sources or ()))[:24].strip("-")
 
 
 def qualified(hooks: Sequence[Hook], taken: Collection[str]) -> list[str]:
     """Return a name of its own for each included hook. Namesakes are told apart by how they differ."""
     names = [f"{hook.name}-{_source(hook)}" if hook.name in taken else hook.name for hook in hooks]
-    for qualifier in _QUALIFIERS:
+    for qualifier in (_source, _event, _last_argument, _matcher, _digest):
         counts = Counter(names)
         values = {name: set[str]() for name in names}
         for name, hook in zip(names, hooks, strict=True):

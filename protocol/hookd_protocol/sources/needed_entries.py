@@ -12,11 +12,8 @@ from hookd_protocol.vendors.machine import Machine
 def _served(agent: str, settings: Settings) -> Iterator[Found]:
     """Yield the hooks that this agent gets only through hookd."""
     for found in settings.loader.found:
-        if (
-            not found.why_not
-            and found.hook.serves(agent)
-            and not (found.source and found.source.vendor == agent)
-        ):
+        is_its_own = found.source and found.source.vendor == agent
+        if found.hook.serves(agent) and not (found.why_not or is_its_own):
             yield found
 
 
@@ -43,9 +40,8 @@ def installable(agent: str, settings: Settings) -> list[str]:
 def spare(agent: str, settings: Settings) -> list[str]:
     """Return a second entry for the prompt, if several hooks' context may be too long for one reply."""
     entries = FILES[agent].entries
-    count = sum(
-        not {"input", "before_agent_start"}.isdisjoint(one.hook.on) for one in _served(agent, settings)
-    )
+    at_prompt = {"input", "before_agent_start"}
+    count = sum(not at_prompt.isdisjoint(one.hook.on) for one in _served(agent, settings))
     if not (entries and entries.in_project and AGENTS[agent].abilities.context_limit and count > 1):
         return []
     return [f"{name}+more" for name, kind in ENTRIES[agent].items() if kind == "input"]

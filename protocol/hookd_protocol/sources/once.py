@@ -49,9 +49,7 @@ def agents_hooks(agent: str, machine: Machine, workspace: Path) -> Iterator[Agen
         place = agent_files.place_of(layer.path, machine)
         top = place.top
         if top and top.is_relative_to(machine.main_root) and not top.is_relative_to(machine.root):
-            top = machine.root / top.relative_to(
-                machine.main_root
-            )  # the main worktree's file, run in this one
+            top = machine.root / top.relative_to(machine.main_root)  # the main worktree's file runs here
         vendor = agent if handler.event in FORMATS[agent].events else place.vendor or agent
         with suppress(FormatError):
             hook = Source(layer, vendor, top).hook(handler, workspace, [])
@@ -69,9 +67,8 @@ def same_command(
             hook, workspace, folder=selection.working_folder(hook, workspace, one.start, cwd)
         )
         folder = selection.agents_folder(one.hook, one.project, one.start, cwd)
-        if ours == duplicates.identity(one.hook, workspace, one.project, folder) and duplicates.is_same_call(
-            hook, one.hook
-        ):
+        its = duplicates.identity(one.hook, workspace, one.project, folder)
+        if ours == its and duplicates.is_same_call(hook, one.hook):
             yield one
 
 

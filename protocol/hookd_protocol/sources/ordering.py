@@ -21,9 +21,8 @@ def problems(hooks: Sequence[Hook]) -> Iterator[str]:
     names = [hook.name for hook in hooks]
     for hook in hooks:
         for name in (name for name in hook.after if name not in names):
-            guess = "".join(
-                f" Did you mean {close!r}?" for close in difflib.get_close_matches(name, names, 1)
-            )
+            close = difflib.get_close_matches(name, names, 1)
+            guess = f" Did you mean {close[0]!r}?" if close else ""
             yield f"the hook {hook.name!r} has {name!r} in `after`, which names no hook.{guess}"
     if found := cycle(hooks):
         yield f"`after` makes a cycle: {' -> '.join(found)}."

@@ -30,9 +30,8 @@ def why_never(hook: Hook, event: Event) -> str:
     if isinstance(event, ToolEvent) and not is_for_tool(hook, event.tool, event.alias):
         return f"it is for the tools {hook.tools!r}, not {event.tool}"
     if not dialect.matches(hook, event):
-        return (
-            f"it is for {' '.join(filter(None, [hook.native_event, hook.native_matcher])) or 'other results'}"
-        )
+        chosen = " ".join(filter(None, [hook.native_event, hook.native_matcher]))
+        return f"it is for {chosen or 'other results'}"
     if not hook.serves(event.agent):
         key = "except_agents" if event.agent in hook.except_agents else "agents"
         return f"its `{key}` keeps it from {event.agent}"
@@ -66,9 +65,8 @@ def _is_about(event: Event, package: str) -> bool:
     if PurePath(path).is_relative_to(package):
         return True
     # A link must not lead a call past the package's guards.
-    return (
-        os.path.isabs(path) and "\0" not in path and PurePath(os.path.realpath(path)).is_relative_to(package)
-    )
+    can_resolve = os.path.isabs(path) and "\0" not in path
+    return can_resolve and PurePath(os.path.realpath(path)).is_relative_to(package)
 
 
 def agents_folder(hook: Hook, top: str, start: str | None, current: str | None) -> str:
@@ -85,11 +83,8 @@ def working_folder(hook: Hook, workspace: str, start: str | None, current: str |
     top = hook.package or workspace
     if (folder := agents_folder(hook, top, start, current)) == top:
         return top
-    if not (
-        os.path.isabs(folder)
-        and os.path.isdir(folder)
-        and PurePath(folder).is_relative_to(hook.package or folder)
-    ):
+    is_in_package = PurePath(folder).is_relative_to(hook.package or folder)
+    if not (is_in_package and os.path.isabs(folder) and os.path.isdir(folder)):
         return top
     is_stranded = any(
         os.path.isfile(os.path.join(top, script)) and not os.path.isfile(os.path.join(folder, script))

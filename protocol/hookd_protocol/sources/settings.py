@@ -55,9 +55,8 @@ class Settings:
         own = _Version() if is_users else _workspace_version(workspace, self._record)
         self.machine_text, self.user_text, self.text = machine.text, user.text, own.text
         self._machine_file, self._user_file, own_file = map(parsed, (machine.text, user.text, own.text))
-        self.loader = Loader(
-            Versions(workspace, self._record, self.reader), self._machine_file, self._user_file, own_file
-        )
+        versions = Versions(workspace, self._record, self.reader)
+        self.loader = Loader(versions, self._machine_file, self._user_file, own_file)
         has_config = self.trusted or workspace.has_config()
         self.untrusted = [] if has_config else offers.untrusted_hooks(workspace, self.reader)
 
@@ -121,10 +120,8 @@ class Settings:
             if path in versions.broken and (matters or path in included):
                 yield f"{path} is broken: {versions.broken[path]}. {_UNTIL_TRUSTED}"
             elif matters or (path in included and has_hooks):
-                outcome = (
-                    "It is not in force until you run `hookd trust`." if how == "is new" else _UNTIL_TRUSTED
-                )
-                yield f"{path} {how}. {outcome}"
+                waits = "It is not in force until you run `hookd trust`."
+                yield f"{path} {how}. {waits if how == 'is new' else _UNTIL_TRUSTED}"
 
     def _check_scripts(self, user_wide: Iterable[Hook]) -> None:
         """Announce each hook that would run an untrusted checkout's script, or bar it if that is a slip."""
@@ -180,9 +177,8 @@ class Settings:
         """Return what `hookd verify` must know about the hooks that are not in force."""
         is_untrusted = bool(self.untrusted) or (self.workspace.has_config() and not self.trusted)
         told = (untrusted(self.workspace.config_path), *(is_disabled(*one) for one in self.disabled.items()))
-        return Received(
-            tuple(self.disabled), is_untrusted, tuple(one for one in self.warnings if one not in told)
-        )
+        others = tuple(one for one in self.warnings if one not in told)
+        return Received(tuple(self.disabled), is_untrusted, others)
 
     def status_of(self, hook: Hook) -> HookStatus:
         """Return what can be said of a hook before it has run."""
@@ -219,12 +215,8 @@ def _twins(found: list[Found], workspace: str) -> defaultdict[str, list[str]]:
         alike[repr(duplicates.identity(one.hook, workspace))].append(one)
     for group in alike.values():
         for first, second in permutations(group if len({one.path for one in group}) > 1 else (), 2):
-            is_included = first.hook.origin or second.hook.origin
-            if (
-                is_included
-                and first.path != second.path
-                and duplicates.overlap(first.hook, second.hook, workspace)
-            ):
+            is_included = (first.hook.origin or second.hook.origin) and first.path != second.path
+            if is_included and duplicates.overlap(first.hook, second.hook, workspace):
                 twins[first.hook.name].append(second.hook.name)
     return twins
 
@@ -261,9 +253,8 @@ def _last_good(path: Path, saved: Path, check: Callable[[str], ConfigFile]) -> _
         check(text or "")
     except FormatError as error:
         last_good = recall(saved) or ""
-        outcome = (
-            "Its last good version stays in force." if parsed(last_good).tables else "Its hooks are off."
-        )
+        has_hooks = parsed(last_good).tables
+        outcome = "Its last good version stays in force." if has_hooks else "Its hooks are off."
         return _Version(last_good, f"{path}: {error}. {outcome}")
     return _Version(text or "")
 

@@ -36,20 +36,16 @@ class Versions:
         """Return a file's content in force, or None if it has none."""
         path = Path(os.path.normpath(path))
         if (path, scope) not in self._loaded:
-            self._loaded[path, scope] = (
-                self._of_project(path) if scope == "project" else self._of_user(path, scope)
-            )
+            content = self._of_project(path) if scope == "project" else self._of_user(path, scope)
+            self._loaded[path, scope] = content
         return Layer(path, scope, content) if (content := self._loaded[path, scope]) else None
 
     def glob(self, folder: Path, pattern: str, scope: Scope) -> list[Path]:
         """Return the files that match, with those of the project that were trusted and have since gone."""
         trusted = self._record.files if self._record and scope == "project" else ()
         known = (Path(os.path.normpath(self.workspace.folder / name)) for name in trusted)
-        gone = [
-            one
-            for one in known
-            if one.is_relative_to(folder) and paths.fits_glob(one.relative_to(folder), pattern)
-        ]
+        below = (one for one in known if one.is_relative_to(folder))
+        gone = [one for one in below if paths.fits_glob(one.relative_to(folder), pattern)]
         return sorted({*self.reader.glob(folder, pattern), *gone})
 
     def _read(self, path: Path, scope: Scope, source: Path) -> JsonObject | None:
@@ -85,14 +81,8 @@ class Versions:
         on_disk = {"broken": True} if current is None else current
         self.used[name] = content = trust.in_force(versions, on_disk, self._previous.get(name), {})
         if content != on_disk:
-            how = (
-                "is new"
-                if not content
-                else "has changed since it was trusted"
-                if os.path.lexists(path)
-                else "was deleted"
-            )
-            self.changed[path] = how, current or {}
+            how = "has changed since it was trusted" if os.path.lexists(path) else "was deleted"
+            self.changed[path] = how if content else "is new", current or {}
         return content
 
     def _own_or_mains(self, path: Path, name: str) -> Path:

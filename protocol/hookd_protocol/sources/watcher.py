@@ -45,9 +45,8 @@ class SettingsWatcher:
             files.remember(workspace.user_in_force_path, self.last.user_text.encode())
             files.remember(workspace.in_force_path, self.last.text.encode())
             used = in_force(self.last.loader)
-            files.remember(
-                workspace.included_path, jsontext.dump_exactly(used) if used.files or used.hooks else b""
-            )
+            record = jsontext.dump_exactly(used) if used.files or used.hooks else b""
+            files.remember(workspace.included_path, record)
             if self.last.trusted:  # the file is back, so its next deletion is news again
                 files.remember(workspace.deletion_path, b"")
         return changes or []

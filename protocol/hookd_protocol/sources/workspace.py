@@ -134,10 +134,9 @@ def find(start: Path) -> Workspace:
     A package, whose hookd.toml another one includes, stands for the workspace that includes it.
     """
     candidates = at_and_above(start)
-    if nearest := next((one for one in candidates if one.record()), None) or next(
-        (one for one in candidates if one.has_config()), None
-    ):
-        return outermost(nearest)
+    for is_workspace in (Workspace.record, Workspace.has_config):
+        if nearest := next(filter(is_workspace, candidates), None):
+            return outermost(nearest)
     existing = next(above.folder for above in candidates if os.path.isdir(above.folder))  # hooks run in it
     return Workspace(git.root_of(existing) or existing)
 

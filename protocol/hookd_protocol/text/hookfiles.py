@@ -105,11 +105,8 @@ def line_of(text: str, location: Location, is_toml: bool) -> int:
 
 
 def _objects(value: Any) -> list[tuple[int, JsonObject]]:
-    return (
-        [(n, item) for n, item in enumerate(value) if isinstance(item, dict)]
-        if isinstance(value, list)
-        else []
-    )
+    items = enumerate(value if isinstance(value, list) else [])
+    return [(number, item) for number, item in items if isinstance(item, dict)]
 
 
 def outermost(settings: JsonObject, location: Location) -> Location:

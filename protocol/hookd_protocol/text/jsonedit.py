@@ -126,9 +126,8 @@ def remove(text: str, location: Location) -> str:
     if len(siblings) > 1:
         comma = plain.index(",", siblings[-2].end)
         return text[:comma] + text[comma + 1 : start] + text[node.end :]
-    is_bare = (
-        text[start - 1] in "[{" and plain[start - 1] in "[{" and not text[node.end : parent.end - 1].strip()
-    )
+    is_first = text[start - 1] in "[{" and plain[start - 1] in "[{"
+    is_bare = is_first and not text[node.end : parent.end - 1].strip()
     return text[:start] + text[parent.end - 1 if is_bare else node.end :]
 
 

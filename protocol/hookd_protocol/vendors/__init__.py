@@ -27,12 +27,8 @@ ENTRIES = {name: VENDORS[name].entries for name in AGENTS}
 
 def event_name(payload: JsonObject, given: str | None) -> str:
     """Return the agent's name for an event, without a second entry's mark, as in Stop+project."""
-    return str(
-        payload.get("hook_event_name")
-        or (given or "").partition("+")[0]
-        or payload.get("hookEventName")
-        or ""
-    )
+    name = payload.get("hook_event_name") or (given or "").partition("+")[0]
+    return str(name or payload.get("hookEventName") or "")
 
 
 def require_name(raw: Raw) -> None:

@@ -7,7 +7,7 @@ from hookd_protocol.model import patches
 from hookd_protocol.model.kinds import AnyEvent, ToolEvent
 from hookd_protocol.model.patches import Change
 from hookd_protocol.model.vocabulary import Tool
-from hookd_protocol.text.jsontext import JsonObject
+from hookd_protocol.text.jsontext import JsonObject, without_none
 from hookd_protocol.vendors.agent import Raw, Rewrites, make_event
 
 
@@ -76,21 +76,13 @@ class Toolbox(NamedTuple):
         if (patch := self._patch(name, arguments)) and (changes := patches.changes(patch, cwd)):
             return changes, patch
         if name in self.batches and (parts := self.batches[name].split(arguments)):
-            return [
-                Change(self._tool(one).name, self._tool(one).canonical(part, cwd)) for one, part in parts
-            ], ""
+            tools = [(self._tool(one), part) for one, part in parts]
+            return [Change(tool.name, tool.canonical(part, cwd)) for tool, part in tools], ""
         tool = self._tool(name)
-        given = (
-            arguments if isinstance(arguments, dict) else {} if arguments is None else {"input": arguments}
-        )
+        given = arguments if isinstance(arguments, dict) else without_none(input=arguments)
         whole = Change(tool.name, tool.canonical(given, cwd))
-        command = whole.input.get("command")
-        if (
-            self.patch_key
-            and tool.name == "Bash"
-            and isinstance(command, str)
-            and patches.is_in_command(command)
-        ):
+        command = whole.input.get("command") if self.patch_key and tool.name == "Bash" else None
+        if isinstance(command, str) and patches.is_in_command(command):
             return [whole, *patches.changes(command, cwd)], command
         return [whole], ""
 

@@ -121,6 +121,16 @@ def read_exit(
     return structs.replace(said, verdict="block", reason=reason or exit.stderr.strip()[:_MAX_REASON])
 
 
+def read_if_json(stdout: str, interpret: Callable[[JsonObject], Decision], otherwise: Decision) -> Decision:
+    """Read a reply, but return `otherwise` for plain text. Raises FormatError for broken JSON."""
+    try:
+        return read_reply(stdout, interpret)
+    except FormatError:
+        if is_meant_as_json(stdout):
+            raise
+    return otherwise
+
+
 def is_meant_as_json(stdout: str) -> bool:
     with suppress(FormatError):
         value = jsontext.parse(stdout)
@@ -172,9 +182,8 @@ def _refusal_amid_text(stdout: str, interpret: Callable[[JsonObject], Decision])
 
 
 def _describe(value: Any) -> str:
-    return {list: "an array", str: "a string", int: "a number", float: "a number"}.get(
-        type(value)
-    ) or jsontext.dump(value)
+    kinds = {list: "an array", str: "a string", int: "a number", float: "a number"}
+    return kinds.get(type(value)) or jsontext.dump(value)
 
 
 def texts(*candidates: str | None) -> list[str]:

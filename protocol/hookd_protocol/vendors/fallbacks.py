@@ -24,9 +24,8 @@ def fit(decision: Decision, event: Event, abilities: Abilities) -> Decision:
     if isinstance(event, PermissionRequest):
         # Where the hook's answer cannot be given in full, the user is asked, as they would have been.
         is_partial = decision.input is not None and not abilities.rewrite_requests
-        return (
-            decision if abilities.answer_requests and not is_partial else Decision(notices=decision.notices)
-        )
+        can_answer = abilities.answer_requests and not is_partial
+        return decision if can_answer else Decision(notices=decision.notices)
     if isinstance(event, Compact) and decision.verdict == "block" and not abilities.block_compaction:
         return Decision(notices=[*decision.notices, f"{CANNOT_HOLD} {decision.reason}"])
     if decision.input is not None and not abilities.rewrite:
@@ -43,7 +42,6 @@ def fit(decision: Decision, event: Event, abilities: Abilities) -> Decision:
         substitute = paragraphs(CANNOT_REPLACE, text_of(decision.output))
         decision = structs.replace(decision, output=None, context=[*decision.context, substitute])
     if isinstance(event, ToolResult) and decision.verdict == "block" and not abilities.feedback:
-        decision = structs.replace(
-            decision, verdict="pass", reason="", context=[decision.reason, *decision.context]
-        )
+        context = [decision.reason, *decision.context]
+        decision = structs.replace(decision, verdict="pass", reason="", context=context)
     return decision

@@ -38,9 +38,7 @@ class Rehearsal:
         judged = [(event, fit(decision, event, self._agent.abilities)) for event, decision in pairs]
         if not self._name:
             return judged[0][1]
-        refusal, reply = (
-            translate.refusal(self._agent, judged),
-            translate.reply(self._agent, self._name, judged),
-        )
+        refusal = translate.refusal(self._agent, judged)
+        reply = translate.reply(self._agent, self._name, judged)
         exit = Exit(0, reply, "") if refusal is None else Exit(2, reply, refusal)
         return DIALECTS[self._agent.name].decision(self._event, exit)

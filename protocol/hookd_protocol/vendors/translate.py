@@ -39,15 +39,13 @@ def reply(agent: Agent, name: str, judged: Judged) -> str:
             decision = blocked_instead(decision, CANNOT_REWRITE)
     if decision.verdict == "block" and parts:
         # The reason is the one thing that every agent passes on about a call that did not run.
-        decision = structs.replace(
-            decision, reason=paragraphs(decision.reason, *decision.context), context=[]
-        )
+        reason = paragraphs(decision.reason, *decision.context)
+        decision = structs.replace(decision, reason=reason, context=[])
     fields = agent.reply(name, event, decision)
     is_at_stake = decision.verdict == "block" or decision.input is not None or decision.context
     if isinstance(decision.native, dict) and not (agent.abilities.is_strict and is_at_stake):
-        named = (
-            {"hookSpecificOutput": {"hookEventName": name}} if "hookSpecificOutput" in decision.native else {}
-        )
+        has_specific = "hookSpecificOutput" in decision.native
+        named = {"hookSpecificOutput": {"hookEventName": name}} if has_specific else {}
         return jsontext.dump(joined([decision.native, fields or {}, named]))
     return "" if fields is None else jsontext.dump(fields)
 
@@ -66,13 +64,8 @@ def events(agent: Agent, raw: Raw) -> list[AnyEvent]:
     if found or not ENTRIES[agent.name] or raw.name in {*known, *ENTRIES[agent.name]}:
         return found
     session = next(filter(None, map(raw.payload.get, ("session_id", "sessionId", "conversation_id"))), None)
-    fields = {
-        "event": "other",
-        "on": f"{agent.name}:{raw.name}",
-        "session": session,
-        "cwd": raw.payload.get("cwd"),
-    }
-    return [make_event(raw, agent.name, **fields)]
+    kind, cwd = f"{agent.name}:{raw.name}", raw.payload.get("cwd")
+    return [make_event(raw, agent.name, event="other", on=kind, session=session, cwd=cwd)]
 
 
 def merge_parts(decisions: list[Decision]) -> Decision:

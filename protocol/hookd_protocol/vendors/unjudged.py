@@ -112,9 +112,8 @@ def fallbacks(hooks: Sequence[Hook]) -> Iterator[str]:
     The C client and the plugins read no config, so they cannot go by a tool's name: every call is refused.
     """
     for agent in vendors.AGENTS.values() if any(hook.on_error == "block" for hook in hooks) else ():
-        for name, kind in (
-            vendors.ENTRIES[agent.name] or {"tool_call": "tool_call", "input": "input"}
-        ).items():
+        entries = vendors.ENTRIES[agent.name] or {"tool_call": "tool_call", "input": "input"}
+        for name, kind in entries.items():
             events = blank(kind, agent.name) if kind in ("tool_call", "input") else []
             if (said := decision(events, hooks, _CANNOT_RUN)).verdict == "block":
                 yield f"{agent.name} {name} {reply(agent, Raw(name, {}), events, said)}\n"

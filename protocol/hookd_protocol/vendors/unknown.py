@@ -20,6 +20,11 @@ from hookd_protocol.vendors.calls import Toolbox, object_in, objects_in
 WARNING = "the agent that is calling is not a known one, so guards may not match its tools here."
 _NAME_KEYS = ("tool_name", "toolName", "toolCall", "tool", "name")
 _INPUT_KEYS = ("tool_input", "toolInput", "toolArgs", "tool_args", "input", "args", "arguments", "parameters")
+_MAIN_ARGUMENTS = {
+    "Bash": {"command"},
+    "Edit": {"file_path", "new_string"},
+    "Write": {"file_path", "content"},
+}
 _SPELLINGS = {
     "command": r"cmd|command(line)?|script",
     "file_path": r"(target|absolute)?(file|path|filepath|filename)",
@@ -45,13 +50,8 @@ def agent(installed_for: Agent, nearest: Agent, known: Iterable[Agent]) -> Agent
     tools = {name: tool for one in known for name, tool in one.tools.items()}
 
     def reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
-        ours = installed_for.reply(name, event, decision) or {}
-        return (
-            object_in(
-                joined([ours, {} if nearest is installed_for else nearest.reply(name, event, decision) or {}])
-            )
-            or None
-        )
+        agents = [installed_for] if nearest is installed_for else [installed_for, nearest]
+        return object_in(joined(one.reply(name, event, decision) or {} for one in agents)) or None
 
     return installed_for._replace(
         abilities=structs.replace(
@@ -93,37 +93,30 @@ def _guess(tools: dict[str, Tool], name: str, arguments: Any) -> Tool:
         if ours not in arguments and re.fullmatch(pattern, key.replace("_", "").lower())
     }
     has = {*object_in(arguments), *keys.values()}
-    by_arguments = {
-        "Bash": {"command"},
-        "Edit": {"file_path", "new_string"},
-        "Write": {"file_path", "content"},
-    }
     by_name = next((one for one in CANONICAL if one.lower() == name.lower()), None)
     known = tools[name].name if name in tools else by_name
-    tool = known or next((one for one, needed in by_arguments.items() if needed <= has), name)
+    tool = known or next((one for one, needed in _MAIN_ARGUMENTS.items() if needed <= has), name)
     return Tool(tool, keys if tool in ("Bash", "Read", "Write", "Edit") else {})
+
+
+def _toolbox(tools: dict[str, Tool], name: str, arguments: Any) -> Toolbox:
+    return Toolbox("", {name: _guess(tools, name, arguments)}, "input")
 
 
 def _events(nearest: Agent, tools: dict[str, Tool], raw: Raw) -> list[AnyEvent]:
     """Return events that name no agent, so that every hook runs and gets its own format."""
     events = nearest.events(raw)
     if events and isinstance(first := events[0], ToolEvent) and (calls := _calls(raw.payload)):
-        fields = {
-            key: getattr(first, key)
-            for key in ("session", "cwd", "call", "output", "failed")
-            if hasattr(first, key)
-        }
-        events = [
-            event
-            for name, arguments in calls
-            for event in Toolbox("", {name: _guess(tools, name, arguments)}, "input").events(
+        kept = ("session", "cwd", "call", "output", "failed")
+        fields, events = {key: getattr(first, key) for key in kept if hasattr(first, key)}, []
+        for name, arguments in calls:
+            events += _toolbox(tools, name, arguments).events(
                 raw, name, arguments, event=first.name, **fields
             )
-        ]
     return [structs.replace(event, agent=None) for event in events]
 
 
 def _native_input(tools: dict[str, Tool], parts: Rewrites) -> Any:
     native = parts[0][0].native
     assert native
-    return Toolbox("", {native.tool: _guess(tools, native.tool, native.input)}, "input").native_input(parts)
+    return _toolbox(tools, native.tool, native.input).native_input(parts)

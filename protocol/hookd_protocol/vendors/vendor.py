@@ -8,6 +8,7 @@ from hookd_protocol.vendors.agent import Agent
 from hookd_protocol.vendors.dialect import Dialect
 from hookd_protocol.vendors.files import Files
 
+MAIN_KINDS = ("session_start", "input", "before_agent_start", "tool_call", "stop", "compact", "session_end")
 SUBAGENT_KINDS = ("subagent_start", "subagent_stop")
 WAITING_KINDS = ("permission_request", "notification")
 

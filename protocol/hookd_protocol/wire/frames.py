@@ -170,9 +170,7 @@ class Refusal(Frame, tag="error", frozen=True):
     message: str
 
 
-Question = (
-    Request | AgentRequest | Try | Examine | Command
-)  # those that hooks, or their files, are needed for
+Question = Request | AgentRequest | Try | Examine | Command  # these need hooks, or their files
 ClientFrame = Hello | Question | Subscribe | Cancel | GetStatus | Shutdown
 DaemonFrame = (
     Welcome

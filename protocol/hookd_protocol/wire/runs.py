@@ -126,9 +126,8 @@ def _without_quotes(text: str, secrets: list[str], env: Mapping[str, str]) -> st
             hidden.update(range(start, start + _SHORTEST_QUOTE))
     for secret in {secret for secret in secrets if secret in text}:
         if _SHORTEST_SECRET <= len(secret) < _SHORTEST_QUOTE:
-            hidden.update(
-                at for found in re.finditer(_as_pattern(secret), text) for at in range(*found.span())
-            )
+            for found in re.finditer(_as_pattern(secret), text):
+                hidden.update(range(*found.span()))
     return re.sub("…+", "…", "".join("…" if at in hidden else letter for at, letter in enumerate(text)))
 
 

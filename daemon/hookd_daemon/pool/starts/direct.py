@@ -35,18 +35,11 @@ class Direct(Starter):
         path = invocation.launch.find(words[0]) or ""
         if not (shebang_words(path) or is_binary(path)):
             return  # a shell would run that as a script of its own
-        kind = await self._context.run(
-            invocation.through_shell(self._launch, "type", "-t", words[0], alone=True)
-        )
+        asking = invocation.through_shell(self._launch, "type", "-t", words[0], alone=True)
+        kind = await self._context.run(asking)
         printed = await self._context.run(invocation.through_shell(self._launch, "/usr/bin/env", "-0"))
-        if (
-            kind.stdout == "file\n"
-            and not printed.code
-            and not printed.stderr
-            and "\ufffd" not in printed.stdout
-        ):
-            env = dict(entry.partition("=")[::2] for entry in printed.stdout.split("\0")[:-1])
-            if env.get("PATH") == invocation.launch.env.get("PATH") and os.access(path, os.X_OK):
-                self._direct = invocation.launch._replace(
-                    argv=tuple(words), env=invocation.with_underscore(env)
-                )
+        if kind.stdout != "file\n" or printed.code or printed.stderr or "\ufffd" in printed.stdout:
+            return
+        env = dict(entry.partition("=")[::2] for entry in printed.stdout.split("\0")[:-1])
+        if env.get("PATH") == invocation.launch.env.get("PATH") and os.access(path, os.X_OK):
+            self._direct = invocation.launch._replace(argv=tuple(words), env=invocation.with_underscore(env))

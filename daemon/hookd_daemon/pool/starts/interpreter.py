@@ -2,6 +2,7 @@
 
 import marshal
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from hookd_daemon.pool.watched_files import WatchedFiles
 
 _PRELOAD = os.path.dirname(preload.__file__)
 _OBSERVER = os.path.join(_PRELOAD, "observer")
+_LIBRARY = re.compile(r"python3.*|lib-dynload|(site|dist)-packages|Lib|DLLs")
 _OLDEST, _NEWEST = (3, 9), (3, 14)  # preloading uses CPython's internals, and is tested with these
 _PER_PROCESS_VARIABLES = (
     "PYTHONINSPECT",
@@ -49,9 +51,8 @@ def check(program: Program, watched: WatchedFiles) -> None:
 
 def probe_launch(program: Program, launch: Launch, answer: Path) -> Launch:
     """Return a command that only writes the interpreter's description to `answer`."""
-    return program.invocation.through_shell(
-        launch, *program.head, os.path.join(_OBSERVER, "sitecustomize.py"), str(answer)
-    )
+    script = os.path.join(_OBSERVER, "sitecustomize.py")
+    return program.invocation.through_shell(launch, *program.head, script, str(answer))
 
 
 def observed_launch(program: Program, launch: Launch, answer: Path) -> Launch:
@@ -63,9 +64,8 @@ def observed_launch(program: Program, launch: Launch, answer: Path) -> Launch:
 
 def read_description(program: Program, answer: Path, watched: WatchedFiles) -> Interpreter:
     try:
-        version, executable, called, prefix, path, user_site, customized, env = marshal.loads(
-            answer.read_bytes()
-        )
+        facts = marshal.loads(answer.read_bytes())
+        version, executable, called, prefix, path, user_site, customized, env = facts
     except (FileNotFoundError, EOFError, ValueError):
         raise CannotPrestart("its Python did not say what it is") from None
     finally:
@@ -86,26 +86,11 @@ def read_description(program: Program, answer: Path, watched: WatchedFiles) -> I
     if not program.is_wrapped:
         env = program.invocation.with_underscore(env)
     given = {os.path.abspath(entry) for entry in env.get("PYTHONPATH", "").split(os.pathsep)}
-    libraries = [entry for entry in path if entry not in given and _is_library(entry)]
+    libraries = [one for one in path if one not in given and _LIBRARY.fullmatch(os.path.basename(one))]
     sites = [entry for entry in libraries if entry.endswith("-packages") and os.path.isdir(entry)]
     watched.watch(executable, os.path.join(prefix, "pyvenv.cfg"), *filter(None, [user_site]), *libraries)
-    watched.watch(
-        *(os.path.join(site, name) for site in sites for name in os.listdir(site) if name.endswith(".pth"))
-    )
+    for site in sites:
+        watched.watch(*(os.path.join(site, name) for name in os.listdir(site) if name.endswith(".pth")))
     watched.watch(*(os.path.join(entry, "sitecustomize.py") for entry in path if entry not in libraries))
-    return Interpreter(
-        program.invocation.launch._replace(argv=(executable, *program.options), env=env, shell=None),
-        called,
-        libraries,
-    )
-
-
-def _is_library(entry: str) -> bool:
-    name = os.path.basename(entry)
-    return name.startswith("python3") or name in (
-        "lib-dynload",
-        "site-packages",
-        "dist-packages",
-        "Lib",
-        "DLLs",
-    )
+    launch = program.invocation.launch._replace(argv=(executable, *program.options), env=env, shell=None)
+    return Interpreter(launch, called, libraries)

@@ -32,13 +32,11 @@ class _WithoutHarmless(ast.NodeTransformer):
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         inner = list(ast.walk(node))
         stored = [one.id for one in inner if isinstance(one, ast.Name) and isinstance(one.ctx, ast.Store)]
-        assigned = [
+        targets = [
             one.targets[0] for one in inner if isinstance(one, ast.Assign) and _is_own_frame(one.value)
         ]
-        outer = self._own_frames
-        self._own_frames = {
-            one.id for one in assigned if isinstance(one, ast.Name) and stored.count(one.id) == 1
-        }
+        names = {one.id for one in targets if isinstance(one, ast.Name) and stored.count(one.id) == 1}
+        outer, self._own_frames = self._own_frames, names
         self.generic_visit(node)
         self._own_frames = outer
         return node
@@ -50,6 +48,5 @@ class _WithoutHarmless(ast.NodeTransformer):
 
 
 def _is_own_frame(node: ast.expr) -> bool:
-    return isinstance(node, ast.Call) and bool(
-        re.search(r"\b(currentframe|_getframe)\(0?\)$", ast.unparse(node))
-    )
+    call = ast.unparse(node) if isinstance(node, ast.Call) else ""
+    return bool(re.search(r"\b(currentframe|_getframe)\(0?\)$", call))

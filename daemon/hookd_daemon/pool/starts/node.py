@@ -39,11 +39,8 @@ class Node(Starter):
         self.note = "Node is booted before each call"
         self._notes = self._notes if self._notes and self._notes.exists() else self._context.new_file()
         own = self._launch.env.get("NODE_OPTIONS")
-        settings = {
-            "options": own,
-            "cache": str(addresses.cache_folder() / "node"),
-            "notes": str(self._notes),
-        }
+        cache = addresses.cache_folder() / "node"
+        settings = {"options": own, "cache": str(cache), "notes": str(self._notes)}
         variables = {
             "NODE_OPTIONS": f"--require {json.dumps(_GATE, ensure_ascii=False)} {own or ''}",
             "HOOKD_GATE": json.dumps(settings),

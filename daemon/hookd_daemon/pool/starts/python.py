@@ -73,21 +73,18 @@ class Python(Starter):
     async def _search_file(self, path: str) -> None:
         """Raise CannotPrestart if the code in this file, or after "-c", could tell that it started early."""
         source = os.fsencode(self._program.arguments[1]) if path == "-c" else _source(path, _MAX_SOURCE)
-        is_suspect = False
+        is_yaml, is_suspect = Path(path).parent.name == "yaml", False
         for start in range(0, len(source), _PIECE):
             piece = source[start : start + _PIECE + 100]  # the overlap is for a name that is cut
             self._lists_subclasses |= b"__subclasses__" in piece
-            self._uses_yaml_extension |= Path(path).parent.name != "yaml" and bool(
-                _USES_YAML_EXTENSION.search(piece)
-            )
+            self._uses_yaml_extension |= not is_yaml and bool(_USES_YAML_EXTENSION.search(piece))
             is_suspect |= "-packages" not in path and bool(introspection.SUSPECT.search(piece))
             await trio.lowlevel.checkpoint()
         if is_suspect:
             self._watched.watch(path)
             if use := await trio.to_thread.run_sync(introspection.telltale, source):
-                raise CannotPrestart(
-                    f"{os.path.basename(path)} uses {use}, which would show that it started early"
-                )
+                name = os.path.basename(path)
+                raise CannotPrestart(f"{name} uses {use}, which would show that it started early")
 
     def cold(self) -> Launch:
         if not self._program.is_wrapped or self._interpreter:

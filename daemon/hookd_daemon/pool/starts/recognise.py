@@ -45,9 +45,8 @@ class Invocation(NamedTuple):
         """Return a launch that starts other words in the same way."""
         if self.lead is None:
             return self.launch._replace(argv=words)
-        return original._replace(
-            argv=(*original.argv[:-1], ("" if alone else self.lead) + shells.join(words, original))
-        )
+        line = ("" if alone else self.lead) + shells.join(words, original)
+        return original._replace(argv=(*original.argv[:-1], line))
 
     def with_underscore(self, env: dict[str, str]) -> dict[str, str]:
         """Return the variables with the program's path in `_`, as bash sets it."""

@@ -64,9 +64,8 @@ class Keeper:
 
     async def send(self, *message: object, descriptors: Sequence[int] = ()) -> None:
         data = messages.encode(*message)
-        rights = (
-            [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", descriptors))] if descriptors else []
-        )
+        numbers = array.array("i", descriptors)
+        rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, numbers)] if numbers else []
         with suppress(ConnectionError):  # the next read reports that
             while data:
                 try:
@@ -82,11 +81,10 @@ class Keeper:
         if not data:
             raise PassingError("the process that watched over it was killed")
         self._received += data
-        while len(self._received) >= (
-            end := messages.HEADER + int.from_bytes(self._received[: messages.HEADER])
-        ):
-            message = marshal.loads(self._received[messages.HEADER : end])
-            del self._received[:end]
+        received, header = self._received, messages.HEADER
+        while len(received) >= (end := header + int.from_bytes(received[:header])):
+            message = marshal.loads(received[header:end])
+            del received[:end]
             if message[0] == messages.CRASHED:
                 raise ProcessError(f"the process that watches over it failed: {message[2]}")
             yield message

@@ -18,7 +18,7 @@ from hookd_protocol.vendors.agent import (
     prompt_events,
 )
 from hookd_protocol.vendors.antigravity.dialect import MCP_TOOL, TERMINATION_REASONS, TOOLBOX, TOOLS
-from hookd_protocol.vendors.calls import object_in
+from hookd_protocol.vendors.calls import list_in, object_in
 
 _CAUSES = {reason: cause for cause, reason in TERMINATION_REASONS.items()}
 
@@ -38,9 +38,8 @@ def _events(raw: Raw) -> list[AnyEvent]:
         case "SessionStart":
             return one(event="session_start")
         case "PreInvocation" if not get("invocationNum"):
-            return prompt_events(
-                raw, "antigravity", briefed=True, prompt=get("lastUserInput") or "", **common
-            )
+            prompt = get("lastUserInput") or ""
+            return prompt_events(raw, "antigravity", briefed=True, prompt=prompt, **common)
         case "PreInvocation":  # the only way to the model for what tool hooks said
             return one(event="progress")
         case "PreToolUse":
@@ -74,12 +73,10 @@ def _calls(raw: Raw, **fields: Any) -> list[AnyEvent]:
     return [event]
 
 
-def _native_input(parts: Rewrites) -> JsonObject | None:
+def _native_input(parts: Rewrites) -> Any:
     native = parts[0][0].native
     assert native
-    arguments: JsonObject | None = (
-        None if "ReplacementChunks" in native.input else TOOLBOX.native_input(parts)
-    )
+    arguments = None if "ReplacementChunks" in native.input else TOOLBOX.native_input(parts)
     return {"Arguments": arguments} if native.tool == MCP_TOOL else arguments
 
 
@@ -107,8 +104,7 @@ def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
 
 
 def _folders(raw: Raw) -> list[Any]:
-    paths = raw.payload.get("workspacePaths")
-    return paths if isinstance(paths, list) else []
+    return list_in(raw.payload.get("workspacePaths"))
 
 
 AGENT = Agent(

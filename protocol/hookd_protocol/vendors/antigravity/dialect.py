@@ -125,19 +125,16 @@ def matches(hook: Hook, event: Event) -> bool:
 def _call(event: ToolEvent, matcher: str) -> JsonObject:
     name, given = next(iter(_names(event, matcher)), event.tool), event.input
     if event.mcp and name == MCP_TOOL:
-        return {
-            "name": name,
-            "args": {"ServerName": event.mcp[0], "ToolName": event.mcp[1], "Arguments": given},
-        }
+        server, tool = event.mcp
+        return {"name": name, "args": {"ServerName": server, "ToolName": tool, "Arguments": given}}
     # The keys of every spelling, since there is no telling which version a hook was written for.
     renamed = {theirs: given[ours] for theirs, ours in _keys(event.tool).items() if ours in given}
     return {"name": name, "args": renamed or given}
 
 
 def _keys(tool: str) -> dict[str, str]:
-    return {
-        theirs: ours for known in TOOLS.values() if known.name == tool for theirs, ours in known.keys.items()
-    }
+    spellings = (known.keys for known in TOOLS.values() if known.name == tool)
+    return {theirs: ours for keys in spellings for theirs, ours in keys.items()}
 
 
 def decision(event: Event, exit: Exit) -> Decision:
@@ -150,9 +147,8 @@ def decision(event: Event, exit: Exit) -> Decision:
 def _judge_call(event: ToolCall, fields: JsonObject) -> Decision:
     reply = jsontext.convert(fields, _ToolReply)
     if not reply.decision:
-        return Decision(
-            verdict="block", reason="A hook gave no decision, which Antigravity takes for a deny."
-        )
+        reason = "A hook gave no decision, which Antigravity takes for a deny."
+        return Decision(verdict="block", reason=reason)
     rewrite = None
     if event.tool.startswith("mcp__") and isinstance(reply.overwrite.get("Arguments"), dict):
         rewrite = reply.overwrite["Arguments"]
@@ -179,29 +175,18 @@ def _interpret(event: Event, fields: JsonObject) -> Decision:
 
 
 def _transcript_row(step: Step) -> JsonObject:
+    feedback = f"<SYSTEM_MESSAGE>\nStop hook blocked termination: {step.text}\n</SYSTEM_MESSAGE>"
     source, kind, content = {
         "prompt": ("USER_EXPLICIT", "USER_INPUT", f"<USER_REQUEST>\n{step.text}\n</USER_REQUEST>"),
         "call": ("MODEL", "PLANNER_RESPONSE", ""),
         "result": ("MODEL", "GENERIC", step.text),
         "reply": ("MODEL", "PLANNER_RESPONSE", step.text),
-        "feedback": (
-            "SYSTEM",
-            "SYSTEM_MESSAGE",
-            f"<SYSTEM_MESSAGE>\nStop hook blocked termination: {step.text}\n</SYSTEM_MESSAGE>",
-        ),
+        "feedback": ("SYSTEM", "SYSTEM_MESSAGE", feedback),
     }[step.kind]
-    row = {
-        "step_index": step.number,
-        "source": source,
-        "type": kind,
-        "status": "DONE",
-        "created_at": step.time,
-    }
-    return row | (
-        {"tool_calls": [_call(ToolCall(session="", tool=step.tool, input=step.input), "")]}
-        if step.kind == "call"
-        else {"content": content}
-    )
+    call = _call(ToolCall(session="", tool=step.tool, input=step.input), "")
+    row = {"step_index": step.number, "source": source, "type": kind, "status": "DONE"}
+    body = {"tool_calls": [call]} if step.kind == "call" else {"content": content}
+    return {**row, "created_at": step.time, **body}
 
 
 DIALECT = Dialect(

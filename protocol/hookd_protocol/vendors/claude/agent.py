@@ -5,13 +5,12 @@ from functools import partial
 from hookd_protocol.model import samples, tools
 from hookd_protocol.model.events import Decision, paragraphs
 from hookd_protocol.model.kinds import AnyEvent, PermissionRequest, Stop, ToolCall, ToolResult
-from hookd_protocol.text.jsontext import JsonObject, without_none
-from hookd_protocol.vendors.agent import Abilities, Agent, Raw, context_text, notice_text, variable
+from hookd_protocol.text.jsontext import JsonObject
+from hookd_protocol.vendors.agent import Abilities, Agent, Raw, variable
 from hookd_protocol.vendors.calls import Toolbox, object_in
 from hookd_protocol.vendors.claude import family
 
 _TOOLBOX = Toolbox("claude")
-_PERMISSIONS = {"block": "deny", "ask": "ask", "allow": "allow"}
 
 
 def _goes_on_for_context(event: AnyEvent) -> bool:
@@ -20,31 +19,20 @@ def _goes_on_for_context(event: AnyEvent) -> bool:
     The entry's command holds the words "hooks are off", for when hookd is gone. Versions before 2.1.163
     ignore context at a stop. `prompt_id` came later, so a payload without it gets the block.
     """
-    if isinstance(event, Stop):
-        return event.native is not None and "prompt_id" in event.native.payload
-    return isinstance(event, ToolResult)
+    return "prompt_id" in event.sent if isinstance(event, Stop) else isinstance(event, ToolResult)
 
 
 def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
-    top: JsonObject = {"systemMessage": notice_text(decision)}
-    specific: JsonObject = {"additionalContext": context_text(decision)}
-    if decision.halt:
-        top |= {"continue": False, "stopReason": top.pop("systemMessage") or "A hook ended the turn."}
     if isinstance(event, ToolCall):
-        specific |= {
-            "permissionDecision": _PERMISSIONS.get(decision.verdict),
-            "permissionDecisionReason": decision.reason or None,
-            "updatedInput": decision.input,
-        }
-    elif isinstance(event, PermissionRequest):
-        specific = {"decision": family.permission(decision)}
-    elif decision.verdict == "block" and _goes_on_for_context(event):
-        specific["additionalContext"] = paragraphs(decision.reason, *decision.context)
-    elif decision.verdict == "block":
-        top |= {"decision": "block", "reason": decision.reason}
+        return family.reply(name, decision, {}, family.call_fields(decision))
+    if isinstance(event, PermissionRequest):
+        return family.reply(name, decision, {}, {"decision": family.permission(decision)})
+    top, specific = family.block_fields(decision), {}
+    if top and _goes_on_for_context(event):
+        top, specific = {}, {"additionalContext": paragraphs(decision.reason, *decision.context)}
     if isinstance(event, ToolResult) and decision.output is not None and not event.failed:
         specific["updatedToolOutput"] = tools.result_of(event.tool, event.input, decision.output)
-    return without_none(**top, hookSpecificOutput=family.specific(name, **specific)) or None
+    return family.reply(name, decision, top, specific)
 
 
 def _fits(raw: Raw) -> bool:
@@ -57,9 +45,7 @@ def _fits(raw: Raw) -> bool:
         return False
     is_whole = all(key in raw.payload for key in ("session_id", "transcript_path", "cwd"))
     is_whole &= not raw.name.endswith("ToolUse") or "tool_use_id" in raw.payload
-    has_main_argument = not arguments or all(
-        key in arguments for key in list(samples.tool_input(tool, ""))[:1]
-    )
+    has_main_argument = not arguments or all(key in arguments for key in [*samples.tool_input(tool, "")][:1])
     is_known_tool = "tool_name" not in raw.payload or tool in tools.CANONICAL or "command" not in arguments
     return is_whole or (family.KEYS.issuperset(raw.payload) and has_main_argument and is_known_tool)
 

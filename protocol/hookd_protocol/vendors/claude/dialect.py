@@ -106,9 +106,8 @@ def payload(event: Event, hook: Hook, workspace: str) -> JsonObject:
 
 
 def _subagent_type(event: Event) -> str:
-    sent = event.native.payload if event.native else {}
     keys = ("agent_type", "agentType", "subagent_type", "subagentType", "agent_name", "agentName")
-    return str(next(filter(None, map(sent.get, keys)), _SUBAGENT_TYPE))
+    return str(next(filter(None, map(event.sent.get, keys)), _SUBAGENT_TYPE))
 
 
 def event_name(event: Event) -> str:
@@ -145,7 +144,6 @@ def _call(event: ToolEvent) -> JsonObject:
 
 def matches(hook: Hook, event: Event) -> bool:
     """Test a matcher against whatever Claude Code tests it against for this kind of event."""
-    sent = event.native.payload if event.native else {}
     match event:
         case ToolEvent():
             subject = event.tool
@@ -154,7 +152,7 @@ def matches(hook: Hook, event: Event) -> bool:
         case Notification(type=subject):
             pass
         case Other() if key := _SUBJECTS.get(event.on.partition(":")[2]):
-            subject = os.path.basename(str(sent.get(key, "")))
+            subject = os.path.basename(str(event.sent.get(key, "")))
             if subject in hook.native_matcher.split("|"):  # FileChanged lists names such as .envrc
                 return True
         case SessionStart(source=subject) | Compact(trigger=subject) | SessionEnd(reason=subject):
@@ -221,9 +219,8 @@ def _interpret(event: Event, fields: JsonObject) -> Decision:
                 output = tools.text_of(output)
             return structs.replace(said, output=output)
         case Stop() if said.context:
-            return structs.replace(
-                said, verdict="block", reason=paragraphs(said.reason, *said.context), context=[]
-            )
+            reason = paragraphs(said.reason, *said.context)
+            return structs.replace(said, verdict="block", reason=reason, context=[])
     return said
 
 
@@ -238,23 +235,12 @@ def _permission(said: Decision, reply: _Reply, specific: _Specific) -> Decision:
 
 
 def _transcript_row(step: Step) -> JsonObject:
+    call = {"type": "tool_use", "id": step.call, "name": step.tool, "input": step.input}
+    result = {"type": "tool_result", "tool_use_id": step.call, "content": step.text, "is_error": step.failed}
     role, content = {
         "prompt": ("user", step.text),
-        "call": (
-            "assistant",
-            [{"type": "tool_use", "id": step.call, "name": step.tool, "input": step.input}],
-        ),
-        "result": (
-            "user",
-            [
-                {
-                    "type": "tool_result",
-                    "tool_use_id": step.call,
-                    "content": step.text,
-                    "is_error": step.failed,
-                }
-            ],
-        ),
+        "call": ("assistant", [call]),
+        "result": ("user", [result]),
         "reply": ("assistant", [{"type": "text", "text": step.text}]),
         "feedback": ("user", f"Stop hook feedback:\n{step.text}"),
     }[step.kind]

@@ -9,7 +9,7 @@ from hookd_protocol.text import matchers
 from hookd_protocol.text.hookfiles import Handler
 from hookd_protocol.text.jsontext import JsonObject, without_none
 from hookd_protocol.vendors import formats
-from hookd_protocol.vendors.agent import Raw, make_event, prompt_events
+from hookd_protocol.vendors.agent import Raw, context_text, make_event, notice_text, prompt_events
 from hookd_protocol.vendors.calls import Toolbox, object_in
 
 EVENTS = {
@@ -37,6 +37,7 @@ KEYS = frozenset(
     """.split()  # noqa: SIM905
 )
 RARE = ("PermissionRequest", "Notification")
+PERMISSIONS = {"block": "deny", "ask": "ask", "allow": "allow"}
 CONTEXT_AT = ("session_start", "before_agent_start", "tool_call", "tool_result")
 NOTICES_AT = ("session_start", "input", "before_agent_start", "tool_call", "tool_result", "stop")
 
@@ -56,9 +57,8 @@ def events(toolbox: Toolbox, raw: Raw, **respelt: Any) -> list[AnyEvent]:
         return [make_event(raw, agent, **common, **fields)]
 
     def calls(**fields: Any) -> list[AnyEvent]:
-        return toolbox.events(
-            raw, get("tool_name"), get("tool_input"), call=get("tool_use_id"), **common, **fields
-        )
+        tool, arguments = get("tool_name"), get("tool_input")
+        return toolbox.events(raw, tool, arguments, call=get("tool_use_id"), **common, **fields)
 
     match raw.name:
         case "UserPromptSubmit" if get("agent_id"):  # Codex raises it for a subagent's task too
@@ -73,20 +73,15 @@ def events(toolbox: Toolbox, raw: Raw, **respelt: Any) -> list[AnyEvent]:
         case "PermissionRequest":
             return calls(event="permission_request")
         case "Notification":
-            return one(
-                event="notification",
-                message=get("message"),
-                type=get("notification_type"),
-                title=get("title"),
-            )
+            kind = get("notification_type")
+            return one(event="notification", message=get("message"), type=kind, title=get("title"))
         case "PostToolUse":
             return calls(event="tool_result", output=get("tool_response"))
         case "PostToolUseFailure":
             return calls(event="tool_result", output=get("error"), failed=True)
         case "Stop" | "SubagentStop":
-            return one(
-                event="stop", reply=get("last_assistant_message"), round=1 if get("stop_hook_active") else 0
-            )
+            rounds = 1 if get("stop_hook_active") else 0
+            return one(event="stop", reply=get("last_assistant_message"), round=rounds)
     if (kind := EVENTS.get(raw.name)) is None:
         return []
     return one(event=event_name_of(kind), **{name: get(name) for name in own_fields(kind)})
@@ -98,13 +93,34 @@ def specific(name: str, **fields: Any) -> JsonObject | None:
     return {"hookEventName": name, **given} if given else None
 
 
+def reply(name: str, decision: Decision, top: JsonObject, inner: JsonObject) -> JsonObject | None:
+    """Return a reply with a decision's notices, context and halt, and these fields outside and inside."""
+    said: JsonObject = {"systemMessage": notice_text(decision)}
+    if decision.halt:
+        said = {"continue": False, "stopReason": notice_text(decision) or "A hook ended the turn."}
+    output = specific(name, **{"additionalContext": context_text(decision)} | inner)
+    return without_none(**said | top, hookSpecificOutput=output) or None
+
+
+def block_fields(decision: Decision) -> JsonObject:
+    return {"decision": "block", "reason": decision.reason} if decision.verdict == "block" else {}
+
+
+def call_fields(decision: Decision) -> JsonObject:
+    """Return the fields of `hookSpecificOutput` that answer a PreToolUse."""
+    return {
+        "permissionDecision": PERMISSIONS.get(decision.verdict),
+        "permissionDecisionReason": decision.reason or None,
+        "updatedInput": decision.input,
+    }
+
+
 def permission(decision: Decision) -> JsonObject | None:
     """Return the `decision` in the reply to a PermissionRequest."""
     if decision.verdict == "block":
         return without_none(behavior="deny", message=decision.reason, interrupt=decision.halt or None)
-    return (
-        without_none(behavior="allow", updatedInput=decision.input) if decision.verdict == "allow" else None
-    )
+    allowed = without_none(behavior="allow", updatedInput=decision.input)
+    return allowed if decision.verdict == "allow" else None
 
 
 def handler_keys(handler: Handler, timeouts: Mapping[str, float], aliases: Mapping[str, str]) -> JsonObject:
@@ -133,9 +149,7 @@ def handler_keys(handler: Handler, timeouts: Mapping[str, float], aliases: Mappi
 
 def _with_aliases(matcher: str, aliases: Mapping[str, str]) -> str:
     meant = "|".join(ours for theirs, ours in aliases.items() if matchers.matches(matcher, theirs))
-    missing = [
-        name for name in dict.fromkeys(meant.split("|")) if name and not matchers.matches(matcher, name)
-    ]
+    missing = [one for one in dict.fromkeys(meant.split("|")) if one and not matchers.matches(matcher, one)]
     if missing and not matchers.is_plain(matcher):
         return f"{matcher}|^({'|'.join(missing)})$"
     return "|".join([matcher, *missing])

@@ -8,7 +8,7 @@ from hookd_protocol.model.kinds import TOOL_KINDS
 from hookd_protocol.text.hookfiles import Handler
 from hookd_protocol.text.jsontext import JsonObject
 from hookd_protocol.vendors import formats
-from hookd_protocol.vendors.claude import family, plugins
+from hookd_protocol.vendors.claude import family, plugins, variant
 from hookd_protocol.vendors.claude.plugins import home
 from hookd_protocol.vendors.files import Entries, Files, is_grouped
 from hookd_protocol.vendors.formats import Format, Unsupported
@@ -38,8 +38,7 @@ def _keys(handler: Handler, layer: Layer) -> JsonObject:
         if family.EVENTS.get(handler.event) not in TOOL_KINDS:
             raise Unsupported(f"it has an 'if', and {handler.event} is not about a call that is under way")
         keys["if"] = rule
-    if handler.event.startswith("PostToolUse"):
-        keys["failed"] = handler.event == "PostToolUseFailure"
+    keys |= variant.result_keys(handler.event)
     # "Task" is the Agent tool's former name, which Claude Code still matches.
     keys |= family.handler_keys(handler, _TIMEOUTS, {"Task": "Agent"})
     return keys | ({"folder": "current"} if "run" in keys else {})

@@ -25,9 +25,8 @@ def _records(machine: Machine, path: Path) -> JsonObject:
 
 def switches(settings: list[Layer]) -> dict[str, bool]:
     """Return whether each plugin that these settings name is enabled."""
-    return {
-        name: bool(on) for layer in settings for name, on in object_in(layer.get("enabledPlugins")).items()
-    }
+    lists = (object_in(layer.get("enabledPlugins")) for layer in settings)
+    return {name: bool(is_on) for listed in lists for name, is_on in listed.items()}
 
 
 def root_of(machine: Machine, name: str) -> Path | None:
@@ -82,16 +81,14 @@ def hook_files(machine: Machine, name: str, root: Path, data: Path, settings: li
             elif isinstance(one, dict):
                 hooks = one if "hooks" in one else {"hooks": one}
                 inline.append(Layer(root / ".claude-plugin/plugin.json", "user", hooks))
-    return [
-        layer._replace(plugin=plugin) for layer in (*machine.layers("user", *dict.fromkeys(paths)), *inline)
-    ]
+    layers = machine.layers("user", *dict.fromkeys(paths)) + inline
+    return [layer._replace(plugin=plugin) for layer in layers]
 
 
 def _options(name: str, manifest: JsonObject, settings: list[Layer]) -> Iterator[tuple[str, str]]:
     """Yield a variable for each of a plugin's options. A project's settings cannot set them."""
-    values = {
-        key: object_in(option).get("default") for key, option in object_in(manifest.get("userConfig")).items()
-    }
+    declared = object_in(manifest.get("userConfig"))
+    values = {key: object_in(option).get("default") for key, option in declared.items()}
     for layer in (layer for layer in settings if layer.scope != "project"):
         values |= object_in(object_in(object_in(layer.get("pluginConfigs")).get(name)).get("options"))
     for key, value in formats.strings(values).items():

@@ -8,7 +8,9 @@ from hookd_protocol.model.events import Decision, Event
 from hookd_protocol.model.hook import Hook
 from hookd_protocol.model.kinds import ToolEvent
 from hookd_protocol.text import matchers
+from hookd_protocol.text.hookfiles import Handler
 from hookd_protocol.text.jsontext import JsonObject
+from hookd_protocol.vendors import formats
 from hookd_protocol.vendors.calls import Toolbox
 from hookd_protocol.vendors.claude import dialect as claude
 from hookd_protocol.vendors.dialect import Dialect, Exit
@@ -28,10 +30,8 @@ def dialect(
     def payload(event: Event, hook: Hook, workspace: str) -> JsonObject:
         fields = claude.payload(event, hook, workspace)
         if isinstance(event, ToolEvent):
-            fields |= {
-                "tool_name": name_of(event),
-                "tool_input": toolbox.arguments_for(event, name_of(event)),
-            }
+            name = name_of(event)
+            fields |= {"tool_name": name, "tool_input": toolbox.arguments_for(event, name)}
         return respell(event, fields, workspace)
 
     def decision(event: Event, exit: Exit) -> Decision:
@@ -46,13 +46,13 @@ def dialect(
             return any(matchers.finds(hook.native_matcher, name) for name in (name_of(event), event.tool))
         return claude.matches(hook, event)
 
-    return Dialect(
-        payload,
-        decision,
-        transcript_row=claude.DIALECT.transcript_row,
-        matches=matches,
-        unread=claude.DIALECT.unread,
-    )
+    row, unread = claude.DIALECT.transcript_row, claude.DIALECT.unread
+    return Dialect(payload, decision, transcript_row=row, matches=matches, unread=unread)
+
+
+def matcher(handler: Handler) -> str | None:
+    """Return a handler's `native_matcher`. Those for a prompt and for a stop ignore theirs."""
+    return None if handler.event in ("UserPromptSubmit", "Stop") else formats.matcher(handler) or None
 
 
 def result_keys(event_name: str) -> JsonObject:

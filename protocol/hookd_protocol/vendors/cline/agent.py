@@ -26,21 +26,15 @@ def _commands(arguments: Any) -> list[tuple[str, JsonObject]]:
     def line(item: Any) -> str:
         if not isinstance(item, dict):
             return str(item)
-        return " ".join(
-            [
-                str(item.get("command", item.get("cmd"))),
-                *(shlex.quote(str(one)) for one in list_in(item.get("args"))),
-            ]
-        )
+        words = (shlex.quote(str(word)) for word in list_in(item.get("args")))
+        return " ".join([str(item.get("command", item.get("cmd"))), *words])
 
     return [("run_commands", {"command": line(item)}) for item in _items(arguments, "commands")]
 
 
 def _files(arguments: Any) -> list[tuple[str, JsonObject]]:
-    items = (
-        item if isinstance(item, dict) else {"path": item}
-        for item in _items(arguments, "files", "file_paths", "paths")
-    )
+    listed = _items(arguments, "files", "file_paths", "paths")
+    items = (item if isinstance(item, dict) else {"path": item} for item in listed)
     return [
         ("read_files", item | {"path": item.get("path") or item.get("file_path") or item.get("filePath")})
         for item in items
@@ -49,9 +43,8 @@ def _files(arguments: Any) -> list[tuple[str, JsonObject]]:
 
 def _edit(arguments: Any) -> list[tuple[str, JsonObject]]:
     given = object_in(arguments)
-    return [
-        ("create" if given.get("old_text") is None and given.get("insert_line") is None else "editor", given)
-    ]
+    creates = given.get("old_text") is None and given.get("insert_line") is None
+    return [("create" if creates else "editor", given)]
 
 
 TOOLBOX = Toolbox(

@@ -20,7 +20,7 @@ from hookd_protocol.model.tools import text_of
 from hookd_protocol.text import jsontext
 from hookd_protocol.text.jsontext import FormatError, JsonObject
 from hookd_protocol.vendors.cline.agent import TOOLBOX
-from hookd_protocol.vendors.dialect import Dialect, Exit, is_meant_as_json, now, read_exit, read_reply, texts
+from hookd_protocol.vendors.dialect import Dialect, Exit, now, read_exit, read_if_json, read_reply, texts
 
 
 class _Reply(Struct, rename="camel"):
@@ -36,10 +36,8 @@ def _call(event: ToolEvent) -> tuple[str, Any]:
     if event.mcp:
         return "__".join(event.mcp), event.input
     part = next((name for name, tool in TOOLBOX.tools.items() if tool.fits(event)), event.tool)
-    name, arguments = (
-        "editor" if part == "create" else part,
-        TOOLBOX.tools[part].native(event.input) if part in TOOLBOX.tools else event.input,
-    )
+    name = "editor" if part == "create" else part
+    arguments = TOOLBOX.tools[part].native(event.input) if part in TOOLBOX.tools else event.input
     return name, TOOLBOX.batches[name].join({}, [arguments]) if name in TOOLBOX.batches else arguments
 
 
@@ -62,10 +60,8 @@ def _fields(event: Event) -> JsonObject:
         case SessionStart():
             return {"hookName": "agent_start", "taskStart": {"taskMetadata": {}}}
         case Input() | BeforeAgentStart():
-            return {
-                "hookName": "prompt_submit",
-                "userPromptSubmit": {"prompt": event.prompt, "attachments": []},
-            }
+            prompt = {"prompt": event.prompt, "attachments": []}
+            return {"hookName": "prompt_submit", "userPromptSubmit": prompt}
         case Stop():
             turn = {"outputText": event.reply, "status": "completed"}
             return {"hookName": "agent_end", "turn": turn, "taskComplete": {"taskMetadata": {}}}
@@ -92,15 +88,9 @@ def decision(event: Event, exit: Exit) -> Decision:
     interpret = partial(_interpret, event)
     if exit.code:
         return read_exit(exit, interpret, ())
-    marked = [
-        line.partition("\t")[2] for line in exit.stdout.splitlines() if line.startswith("HOOK_CONTROL\t")
-    ]
-    try:
-        return read_reply(marked[-1] if marked else exit.stdout, interpret)
-    except FormatError:
-        if marked or is_meant_as_json(exit.stdout):
-            raise
-    return Decision()
+    lines = exit.stdout.splitlines()
+    marked = [line.partition("\t")[2] for line in lines if line.startswith("HOOK_CONTROL\t")]
+    return read_reply(marked[-1], interpret) if marked else read_if_json(exit.stdout, interpret, Decision())
 
 
 def _interpret(event: Event, fields: JsonObject) -> Decision:
@@ -110,19 +100,13 @@ def _interpret(event: Event, fields: JsonObject) -> Decision:
         return Decision(verdict="block", reason=reply.error_message or "", context=context)
     if not isinstance(event, ToolCall) or reply.override_input is None:
         return Decision(context=context)
-    name = _call(event)[0]
-    parts = (
-        TOOLBOX.batches[name].split(reply.override_input)
-        if name in TOOLBOX.batches
-        else [(name, reply.override_input)]
-    )
+    name, given = _call(event)[0], reply.override_input
+    parts = TOOLBOX.batches[name].split(given) if name in TOOLBOX.batches else [(name, given)]
     if len(parts) != 1 or not isinstance(parts[0][1], dict):
         raise FormatError("its `overrideInput` is no longer one call")
     part, arguments = parts[0]
-    return Decision(
-        context=context,
-        input=TOOLBOX.tools[part].canonical(arguments, event.cwd) if part in TOOLBOX.tools else arguments,
-    )
+    rewrite = TOOLBOX.tools[part].canonical(arguments, event.cwd) if part in TOOLBOX.tools else arguments
+    return Decision(context=context, input=rewrite)
 
 
 # What the plugin sends is not what a hook file would get.

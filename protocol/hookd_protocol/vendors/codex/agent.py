@@ -7,8 +7,8 @@ from msgspec import structs
 from hookd_protocol.model.events import Decision
 from hookd_protocol.model.kinds import AnyEvent, Compact, PermissionRequest, ToolCall, ToolResult
 from hookd_protocol.model.tools import text_of
-from hookd_protocol.text.jsontext import JsonObject, without_none
-from hookd_protocol.vendors.agent import Abilities, Agent, context_text, notice_text
+from hookd_protocol.text.jsontext import JsonObject
+from hookd_protocol.vendors.agent import Abilities, Agent
 from hookd_protocol.vendors.calls import Toolbox
 from hookd_protocol.vendors.claude import family
 from hookd_protocol.vendors.codex.dialect import SPAWN_AGENT
@@ -17,8 +17,8 @@ TOOLBOX = Toolbox("codex", {"spawn_agent": SPAWN_AGENT}, patch_key="command")
 
 
 def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
-    top: JsonObject = {"systemMessage": notice_text(decision)}
-    specific: JsonObject = {"additionalContext": context_text(decision)}
+    top: JsonObject = {}
+    specific: JsonObject = {}
     reason = decision.reason.strip() or "(no reason given)"  # it drops a refusal whose reason is blank
     match event:
         case ToolCall() if decision.verdict == "block":
@@ -26,14 +26,15 @@ def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
         case ToolCall() if decision.input is not None:
             specific |= {"permissionDecision": "allow", "updatedInput": decision.input}
         case PermissionRequest():
-            specific = {"decision": family.permission(structs.replace(decision, reason=reason, halt=False))}
+            decision = structs.replace(decision, reason=reason, halt=False)
+            specific = {"decision": family.permission(decision)}
         case Compact() if decision.verdict == "block":
             top |= {"continue": False, "stopReason": reason}
         case ToolResult() if decision.output is not None:
             top |= {"decision": "block", "reason": text_of(decision.output).strip() or "(no output)"}
         case _ if decision.verdict == "block":
             top |= {"decision": "block", "reason": reason}
-    return without_none(**top, hookSpecificOutput=family.specific(name, **specific)) or None
+    return family.reply(name, decision, top, specific)
 
 
 AGENT = Agent(

@@ -17,11 +17,10 @@ SPAWN_AGENT = Tool("Agent", {"message": "prompt"})
 
 
 def payload(event: Event, hook: Hook, workspace: str) -> JsonObject:
-    sent = event.native.payload if event.native else {}
     fields = claude.payload(event, hook, workspace) | {"permission_mode": "default"}
-    fields["model"] = sent["model"] if isinstance(sent.get("model"), str) else "unknown"
+    fields["model"] = event.sent["model"] if isinstance(event.sent.get("model"), str) else "unknown"
     if kind_of(event) not in ("session_start", "session_end"):
-        fields["turn_id"] = str(sent.get("prompt_id") or event.turn or "")
+        fields["turn_id"] = str(event.sent.get("prompt_id") or event.turn or "")
     if isinstance(event, ToolResult):
         # Codex has no event for a failed call.
         fields |= {"hook_event_name": "PostToolUse", "tool_response": tools.text_of(event.output)}

@@ -83,10 +83,8 @@ def _project_layers(machine: Machine, config: list[Layer]) -> list[Layer]:
 
 
 def _layers(machine: Machine) -> list[Layer]:
-    system, config = (
-        system_folder("/etc/codex", "/etc/codex", "C:/ProgramData/OpenAI/Codex"),
-        _config(machine),
-    )
+    system = system_folder("/etc/codex", "/etc/codex", "C:/ProgramData/OpenAI/Codex")
+    config = _config(machine)
     required = machine.layers("managed", system / "requirements.toml")
     found = [
         *machine.layers("managed", *(system / name for name in reversed(_NAMES))),

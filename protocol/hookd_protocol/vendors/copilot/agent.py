@@ -17,7 +17,6 @@ from hookd_protocol.vendors.claude import family
 from hookd_protocol.vendors.copilot.tables import CAMEL_CASE, TOOLBOX, snake_case
 
 _PASCAL_CASE = {camel: pascal for pascal, camel in CAMEL_CASE.items()}
-_PERMISSIONS = {"block": "deny", "ask": "ask", "allow": "allow"}
 
 
 def _is_its_payload(raw: Raw) -> bool:
@@ -57,12 +56,8 @@ def _events(raw: Raw) -> list[AnyEvent]:
         case "PermissionRequest":
             return _calls(raw, fields, event="permission_request", **common)
         case "Notification":
-            return one(
-                event="notification",
-                message=get("message"),
-                type=get("notification_type"),
-                title=get("title"),
-            )
+            kind = get("notification_type")
+            return one(event="notification", message=get("message"), type=kind, title=get("title"))
         case "PostToolUse":
             output = snake_case(get("tool_result")).get("text_result_for_llm")
             failed = re.search(r"completed with exit code [1-9]\d*>\Z", str(output)) is not None
@@ -114,7 +109,7 @@ def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
     match event:
         case ToolCall():
             fields |= {
-                "permissionDecision": _PERMISSIONS.get(decision.verdict),
+                "permissionDecision": family.PERMISSIONS.get(decision.verdict),
                 "permissionDecisionReason": decision.reason or None,
                 "modifiedArgs": decision.input,
             }
@@ -130,11 +125,8 @@ def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
 def _folders(raw: Raw) -> list[Any]:
     """Return where it started. Hooks run at the root, so only the payload names a subfolder."""
     root, folder = raw.env.get("COPILOT_PROJECT_DIR"), raw.payload.get("cwd")
-    return (
-        [folder, root]
-        if root and isinstance(folder, str) and PurePath(folder).is_relative_to(root)
-        else [root]
-    )
+    is_below = root and isinstance(folder, str) and PurePath(folder).is_relative_to(root)
+    return [folder, root] if is_below else [root]
 
 
 AGENT = Agent(

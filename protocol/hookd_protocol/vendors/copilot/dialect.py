@@ -25,17 +25,16 @@ from hookd_protocol.model.kinds import (
     ToolResult,
 )
 from hookd_protocol.text import jsontext, matchers
-from hookd_protocol.text.jsontext import FormatError, JsonObject, without_none
+from hookd_protocol.text.jsontext import JsonObject, without_none
 from hookd_protocol.vendors.calls import Toolbox
 from hookd_protocol.vendors.copilot.tables import CAMEL_CASE, EVENTS, TOOLS, snake_case
 from hookd_protocol.vendors.dialect import (
     Dialect,
     Exit,
-    is_meant_as_json,
     name_for,
     now,
     read_exit,
-    read_reply,
+    read_if_json,
     texts,
     unread,
 )
@@ -80,10 +79,8 @@ def _call(event: ToolEvent) -> tuple[str, Any]:
     """Return a call's tool and arguments, as Copilot has them."""
     name = "-".join(event.mcp) if event.mcp else _TOOLBOX.names_for(event)[0]
     if event.agent == "copilot" and event.native:
-        return (
-            event.native.tool if event.mcp or event.native.tool == "apply_patch" else name,
-            event.native.input,
-        )
+        keeps_name = event.mcp or event.native.tool == "apply_patch"
+        return event.native.tool if keeps_name else name, event.native.input
     return name, _TOOLBOX.arguments_for(event, name)
 
 
@@ -155,12 +152,7 @@ def decision(event: Event, exit: Exit) -> Decision:
     interpret = partial(_interpret, event)
     if exit.code:  # only before a tool does exit 2 block
         return read_exit(exit, interpret, (2,) if isinstance(event, ToolCall | PermissionRequest) else ())
-    try:
-        return read_reply(exit.stdout, interpret)
-    except FormatError:
-        if is_meant_as_json(exit.stdout):
-            raise
-    return Decision()
+    return read_if_json(exit.stdout, interpret, Decision())
 
 
 def _interpret(event: Event, fields: JsonObject) -> Decision:
@@ -180,11 +172,8 @@ def _interpret(event: Event, fields: JsonObject) -> Decision:
             input=None if arguments is None else _TOOLBOX.rewritten(event, arguments),
         )
     if not isinstance(event, ToolResult):
-        return (
-            structs.replace(said, verdict="block", reason=reply.reason or "")
-            if reply.decision == "block"
-            else said
-        )
+        blocked = structs.replace(said, verdict="block", reason=reply.reason or "")
+        return blocked if reply.decision == "block" else said
     if reply.decision == "block":
         return structs.replace(said, output=f"Tool result blocked: {reply.reason or ''}")
     return structs.replace(said, output=(reply.modified_result or {}).get("textResultForLlm"))
@@ -192,24 +181,16 @@ def _interpret(event: Event, fields: JsonObject) -> Decision:
 
 def _transcript_row(step: Step) -> JsonObject:
     name, arguments = _call(ToolCall(session=step.session, tool=step.tool, input=step.input))
+    result = {"toolCallId": step.call, "success": not step.failed, "result": {"content": step.text}}
     kind, data = {
         "prompt": ("user.message", {"content": step.text}),
         "feedback": ("user.message", {"content": step.text}),
         "call": ("tool.execution_start", {"toolCallId": step.call, "toolName": name, "arguments": arguments}),
-        "result": (
-            "tool.execution_complete",
-            {"toolCallId": step.call, "success": not step.failed, "result": {"content": step.text}},
-        ),
+        "result": ("tool.execution_complete", result),
         "reply": ("assistant.message", {"content": step.text}),
     }[step.kind]
-    parent = f"step-{step.number - 1}" if step.number else None
-    return {
-        "type": kind,
-        "data": data,
-        "id": f"step-{step.number}",
-        "parentId": parent,
-        "timestamp": step.time,
-    }
+    own, parent = f"step-{step.number}", f"step-{step.number - 1}" if step.number else None
+    return {"type": kind, "data": data, "id": own, "parentId": parent, "timestamp": step.time}
 
 
 DIALECT = Dialect(
@@ -221,7 +202,7 @@ DIALECT = Dialect(
     unread=lambda reply: unread(reply, _Reply),
     takes_native=lambda hook, event: (
         isinstance(event, PermissionRequest | Notification)
-        or _is_pascal_case(hook) == bool(event.native and "session_id" in event.native.payload)
+        or _is_pascal_case(hook) == ("session_id" in event.sent)
     ),
     # A hook that crashes denies the call, and one that times out does not.
     fails_closed=lambda event, exit: isinstance(event, ToolCall) and exit.code != 0,

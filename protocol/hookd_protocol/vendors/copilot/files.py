@@ -10,6 +10,7 @@ from hookd_protocol.model.kinds import Input, ToolEvent
 from hookd_protocol.text.hookfiles import Handler
 from hookd_protocol.text.jsontext import JsonObject, without_none
 from hookd_protocol.vendors import formats
+from hookd_protocol.vendors.calls import list_in
 from hookd_protocol.vendors.claude import files as claude
 from hookd_protocol.vendors.claude.family import RARE
 from hookd_protocol.vendors.copilot.tables import EVENTS, FILE_EVENTS
@@ -35,11 +36,8 @@ def _home(machine: Machine) -> Path:
 
 
 def _entry(event: str, command: str, seconds: int) -> JsonObject:
-    return {
-        "type": "command",
-        "powershell" if sys.platform == "win32" else "bash": command,
-        "timeoutSec": seconds,
-    }
+    shell = "powershell" if sys.platform == "win32" else "bash"
+    return {"type": "command", shell: command, "timeoutSec": seconds}
 
 
 def _keys(handler: Handler, layer: Layer) -> JsonObject:
@@ -50,7 +48,7 @@ def _keys(handler: Handler, layer: Layer) -> JsonObject:
     posts = formats.http(handler)
     run: Any = None if posts else formats.command(handler, own, "command", "exec", formats.THIS_SYSTEM)
     if run and run == fields.get("exec"):
-        run = [run, *map(str, fields["args"] if isinstance(fields.get("args"), list) else ())]
+        run = [run, *map(str, list_in(fields.get("args")))]
     return posts | without_none(
         run=run,
         shell="powershell" if own == "powershell" and isinstance(run, str) else None,
@@ -81,10 +79,8 @@ def _why_off(settings: list[Layer], layer: Layer, handler: Handler | None = None
 
     Copilot's help says that the user's own switch counts too, although `copilot -p` ignores it.
     """
-    is_setting = layer.path in [one.path for one in settings]
-    return set_to(settings, "disableAllHooks", True) or set_to(
-        [] if is_setting else [layer], "disableAllHooks", True
-    )
+    own = [] if layer.path in [one.path for one in settings] else [layer]
+    return set_to(settings, "disableAllHooks", True) or set_to(own, "disableAllHooks", True)
 
 
 def _is_trusted(machine: Machine, settings: list[Layer]) -> bool:
@@ -92,7 +88,7 @@ def _is_trusted(machine: Machine, settings: list[Layer]) -> bool:
     if "--trust-folder" in machine.argv or any(machine.env.get(name) == "true" for name in _TRUST_VARIABLES):
         return True
     lists = (layer.get(key) for layer in settings if layer.scope != "project" for key in _TRUST_KEYS)
-    trusted = [str(folder) for listed in lists if isinstance(listed, list) for folder in listed]
+    trusted = [str(folder) for listed in lists for folder in list_in(listed)]
     return any(top.is_relative_to(folder) for top in (_top(machine), machine.main_root) for folder in trusted)
 
 

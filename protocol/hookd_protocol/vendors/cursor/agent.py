@@ -9,7 +9,7 @@ from hookd_protocol.model.tools import text_of
 from hookd_protocol.text import jsontext
 from hookd_protocol.text.jsontext import FormatError, JsonObject, without_none
 from hookd_protocol.vendors.agent import Abilities, Agent, Raw, context_text, make_event, prompt_events
-from hookd_protocol.vendors.calls import object_in
+from hookd_protocol.vendors.calls import list_in, object_in
 from hookd_protocol.vendors.cursor.tables import TOOLBOX
 
 _CAUSES = {"aborted": "cancelled", "error": "error"}
@@ -33,9 +33,8 @@ def _events(raw: Raw) -> list[AnyEvent]:
         tool = str(get("tool_name"))
         # The payload does not name an MCP tool's server.
         renamed = f"mcp__cursor__{tool.removeprefix('MCP:')}" if tool.startswith("MCP:") else ""
-        return TOOLBOX.events(
-            raw, tool, get("tool_input"), renamed, call=get("tool_use_id"), **common, **fields
-        )
+        arguments, call = get("tool_input"), get("tool_use_id")
+        return TOOLBOX.events(raw, tool, arguments, renamed, call=call, **common, **fields)
 
     match _CLAUDE_NAMES.get(raw.name, raw.name[:1].lower() + raw.name[1:]):
         case "sessionStart":
@@ -92,8 +91,7 @@ def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
 
 
 def _folders(raw: Raw) -> list[Any]:
-    roots = raw.payload.get("workspace_roots")
-    return [*(roots if isinstance(roots, list) else []), raw.env.get("CURSOR_PROJECT_DIR")]
+    return [*list_in(raw.payload.get("workspace_roots")), raw.env.get("CURSOR_PROJECT_DIR")]
 
 
 AGENT = Agent(

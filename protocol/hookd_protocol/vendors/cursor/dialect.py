@@ -21,14 +21,14 @@ from hookd_protocol.model.kinds import (
     ToolResult,
 )
 from hookd_protocol.text import jsontext, matchers
-from hookd_protocol.text.jsontext import FormatError, JsonObject
+from hookd_protocol.text.jsontext import JsonObject
 from hookd_protocol.vendors.cursor.tables import EVENTS, SPECIFIC, TOOLBOX
 from hookd_protocol.vendors.dialect import (
     Dialect,
     Exit,
-    is_meant_as_json,
     name_for,
     read_exit,
+    read_if_json,
     read_reply,
     texts,
     unread,
@@ -93,14 +93,12 @@ def payload(event: Event, hook: Hook, workspace: str) -> JsonObject:
         "user_email": None,
         "transcript_path": event.transcript,
     }
-    if event.agent == "cursor" and event.native:
-        common |= {key: event.native.payload[key] for key in common if key in event.native.payload}
-    fields = (
-        _tool_fields(name, event, event.cwd or workspace)
-        if isinstance(event, ToolEvent)
-        else _fields(name, event)
-    )
-    return common | {"hook_event_name": name} | fields
+    if event.agent == "cursor":
+        common |= {key: event.sent[key] for key in common if key in event.sent}
+    common["hook_event_name"] = name
+    if isinstance(event, ToolEvent):
+        return common | _tool_fields(name, event, event.cwd or workspace)
+    return common | _fields(name, event)
 
 
 def _fields(name: str, event: Event) -> JsonObject:
@@ -133,9 +131,8 @@ def _tool_fields(name: str, event: ToolEvent, cwd: str) -> JsonObject:
             "tool_input": jsontext.dump(given),
             "command": event.mcp[0],
         }
-        return call | (
-            {"result_json": jsontext.dump(result), "duration": 0} if isinstance(event, ToolResult) else {}
-        )
+        done = {"result_json": jsontext.dump(result), "duration": 0}
+        return call | done if isinstance(event, ToolResult) else call
     if name == "beforeReadFile":
         return {"file_path": given.get("file_path"), "content": given.get("content", ""), "attachments": []}
     new = given.get("new_string", given.get("content", ""))
@@ -166,12 +163,9 @@ def decision(event: Event, exit: Exit) -> Decision:
     interpret = partial(_interpret, event)
     if exit.code:
         return read_exit(exit, interpret, (2,) if _asks_permission(event) else ())
-    try:
+    if _asks_permission(event):
         return read_reply(exit.stdout, interpret)
-    except FormatError:
-        if _asks_permission(event) or is_meant_as_json(exit.stdout):
-            raise
-    return Decision()
+    return read_if_json(exit.stdout, interpret, Decision())
 
 
 def _interpret(event: Event, fields: JsonObject) -> Decision:
@@ -181,19 +175,13 @@ def _interpret(event: Event, fields: JsonObject) -> Decision:
     said = Decision(context=texts(reply.additional_context))
     match event:
         case ToolCall() if "deny" in (reply.permission, reply.decision) or reply.continue_ is False:
-            return Decision(
-                verdict="block", reason=reason, notices=[text for text in for_user if text != reason]
-            )
+            notices = [text for text in for_user if text != reason]
+            return Decision(verdict="block", reason=reason, notices=notices)
         case ToolCall():
             # Its guards print "allow" for every call that they have nothing against, so that is only a pass.
             rewrite = reply.updated_input and TOOLBOX.rewritten(event, reply.updated_input)
-            asks = reply.permission == "ask"
-            return structs.replace(
-                said,
-                verdict="ask" if asks else "pass",
-                reason=reason if asks else "",
-                input=_as_edit(event, rewrite),
-            )
+            said = structs.replace(said, input=_as_edit(event, rewrite))
+            return structs.replace(said, verdict="ask", reason=reason) if reply.permission == "ask" else said
         case Input() if reply.continue_ is False:
             return Decision(verdict="block", reason=reason)
         case ToolResult() if event.mcp and reply.updated_mcp_tool_output is not None:
@@ -216,10 +204,8 @@ def _as_edit(event: ToolCall, rewrite: JsonObject | None) -> JsonObject | None:
 def _transcript_row(step: Step) -> JsonObject:
     role = "assistant" if step.kind in ("call", "reply") else "user"
     call = {"type": "tool_use", "name": step.tool, "input": step.input}
-    return {
-        "role": role,
-        "message": {"content": [call if step.kind == "call" else {"type": "text", "text": step.text}]},
-    }
+    block = call if step.kind == "call" else {"type": "text", "text": step.text}
+    return {"role": role, "message": {"content": [block]}}
 
 
 DIALECT = Dialect(
@@ -230,9 +216,7 @@ DIALECT = Dialect(
     transcript_row=_transcript_row,
     matches=matches,
     unread=lambda reply: unread(reply, _Reply),
-    takes_native=lambda hook, event: (
-        event.native is not None and event.native.payload.get("hook_event_name") == _event_name(hook, event)
-    ),
+    takes_native=lambda hook, event: event.sent.get("hook_event_name") == _event_name(hook, event),
     # A reply that cannot be read refuses the call, and a crash or a timeout does not.
     fails_closed=lambda event, exit: isinstance(event, ToolCall) and exit.code == 0,
     content_events=("beforeReadFile",),

@@ -7,19 +7,11 @@ from urllib.parse import unquote
 from hookd_protocol.model.events import Decision, paragraphs
 from hookd_protocol.model.kinds import AnyEvent
 from hookd_protocol.model.tools import text_of
-from hookd_protocol.text.jsontext import JsonObject, without_none
+from hookd_protocol.text.jsontext import JsonObject
 from hookd_protocol.text.paths import absolute
-from hookd_protocol.vendors.agent import (
-    Abilities,
-    Agent,
-    Raw,
-    make_event,
-    notice_text,
-    prompt_events,
-    variable,
-)
+from hookd_protocol.vendors.agent import Abilities, Agent, Raw, make_event, prompt_events, variable
 from hookd_protocol.vendors.calls import object_in
-from hookd_protocol.vendors.claude.family import specific
+from hookd_protocol.vendors.claude import family
 from hookd_protocol.vendors.gemini.tables import NOTIFICATIONS, TOOLBOX
 
 _WRAPPED = re.compile(r"\A<untrusted_context>\n(.*)\n</untrusted_context>\Z", re.DOTALL)
@@ -27,11 +19,7 @@ _WRAPPED = re.compile(r"\A<untrusted_context>\n(.*)\n</untrusted_context>\Z", re
 
 def _events(raw: Raw) -> list[AnyEvent]:
     get = raw.payload.get
-    common: dict[str, Any] = {
-        "session": get("session_id"),
-        "cwd": get("cwd"),
-        "transcript": get("transcript_path"),
-    }
+    common = {"session": get("session_id"), "cwd": get("cwd"), "transcript": get("transcript_path")}
 
     def one(**fields: Any) -> list[AnyEvent]:
         return [make_event(raw, "gemini", **common, **fields)]
@@ -94,17 +82,12 @@ def _briefing_in_prompt(context: str) -> str:
 
 
 def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
-    top: JsonObject = {"systemMessage": notice_text(decision)}
-    context = paragraphs(*decision.context)
-    if decision.halt:
-        top |= {"continue": False, "stopReason": top.pop("systemMessage") or "A hook ended the turn."}
     if decision.output is not None:
-        top |= {"decision": "deny", "reason": paragraphs(text_of(decision.output), context) or "(no output)"}
-        context = ""
-    elif decision.verdict == "block":
-        top |= {"decision": "block" if event.name == "stop" else "deny", "reason": decision.reason}
-    output = specific(name, additionalContext=context or None, tool_input=decision.input)
-    return without_none(**top, hookSpecificOutput=output) or None
+        text = paragraphs(text_of(decision.output), *decision.context) or "(no output)"
+        return family.reply(name, decision, {"decision": "deny", "reason": text}, {"additionalContext": None})
+    refusal = {"decision": "block" if event.name == "stop" else "deny", "reason": decision.reason}
+    top = refusal if decision.verdict == "block" else {}
+    return family.reply(name, decision, top, {"tool_input": decision.input})
 
 
 AGENT = Agent(

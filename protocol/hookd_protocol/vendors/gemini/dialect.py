@@ -1,5 +1,6 @@
 """Gemini CLI's hook format."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
@@ -26,10 +27,10 @@ from hookd_protocol.text.jsontext import FormatError, JsonObject
 from hookd_protocol.vendors.dialect import (
     Dialect,
     Exit,
-    is_meant_as_json,
     name_for,
     now,
     read_exit,
+    read_if_json,
     read_reply,
     texts,
     unread,
@@ -96,19 +97,15 @@ def payload(event: Event, hook: Hook, workspace: str) -> JsonObject:
         case ToolResult():
             text = tools.text_of(event.output)
             error = {"error": {"message": text}} if event.failed and event.tool != "Bash" else {}
-            return (
-                common | _call(event) | {"tool_response": {"llmContent": text, "returnDisplay": text} | error}
-            )
+            response = {"llmContent": text, "returnDisplay": text}
+            return common | _call(event) | {"tool_response": response | error}
         case ToolCall():
             return common | _call(event)
         case Notification():
             return common | _trigger(event) | {"message": event.message, "details": {}}
         case Stop():
-            return common | {
-                "prompt": "",
-                "prompt_response": event.reply,
-                "stop_hook_active": event.round > 0,
-            }
+            turn = {"prompt": "", "prompt_response": event.reply, "stop_hook_active": event.round > 0}
+            return common | turn
     return common | _trigger(event)
 
 
@@ -133,12 +130,11 @@ def _read(event: Event, exit: Exit) -> Decision:
     if exit.code:
         # A shell's 126 and 127 mean that the hook never ran, which is a failure rather than a verdict.
         return read_exit(exit._replace(stderr=text), interpret, range(2, 126) if text else ())
-    try:
+    if text != exit.stderr.strip():
+        return read_if_json(text, interpret, Decision(notices=[text]))
+    with suppress(FormatError):  # stderr is also where hooks log
         return read_reply(text, interpret)
-    except FormatError:
-        if is_meant_as_json(text) and text != exit.stderr.strip():
-            raise
-    return Decision(notices=[] if text == exit.stderr.strip() else [text])  # stderr is where hooks log
+    return Decision()
 
 
 def _interpret(event: Event, fields: JsonObject) -> Decision:

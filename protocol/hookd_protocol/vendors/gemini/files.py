@@ -79,13 +79,11 @@ def _distrust(machine: Machine) -> str | None:
         if machine.env.get(name) == value:
             return f"{name} is {value}, so no folder is trusted"
     outside = [layer for layer in _files(machine) if layer.scope != "project"]
-    if machine.env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true" or set_to(
-        outside, "security.folderTrust.enabled", False
-    ):
+    trusts_all = set_to(outside, "security.folderTrust.enabled", False)
+    if trusts_all or machine.env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
         return ""
-    path = machine.path(
-        "GEMINI_CLI_TRUSTED_FOLDERS_PATH", _settings(machine).with_name("trustedFolders.json")
-    )
+    usual = _settings(machine).with_name("trustedFolders.json")
+    path = machine.path("GEMINI_CLI_TRUSTED_FOLDERS_PATH", usual)
     rules = {
         rule: level
         for layer in machine.layers("user", path)
@@ -124,12 +122,8 @@ def _runs(machine: Machine, layer: Layer, handler: Handler) -> bool:
 
 
 def _caveat(machine: Machine) -> str:
-    has_yet_to_ask = _distrust(machine) is None
-    return (
-        f"gemini runs no hooks in {machine.start} until you trust that folder in it."
-        if has_yet_to_ask
-        else ""
-    )
+    caveat = f"gemini runs no hooks in {machine.start} until you trust that folder in it."
+    return caveat if _distrust(machine) is None else ""
 
 
 FILES = Files(

@@ -8,8 +8,8 @@ from hookd_protocol.model.events import Decision
 from hookd_protocol.model.kinds import AnyEvent, ToolCall, ToolEvent, ToolResult
 from hookd_protocol.model.tools import text_of
 from hookd_protocol.model.vocabulary import Tool
-from hookd_protocol.text.jsontext import JsonObject, without_none
-from hookd_protocol.vendors.agent import Abilities, Agent, Raw, Rewrites, context_text, notice_text
+from hookd_protocol.text.jsontext import JsonObject
+from hookd_protocol.vendors.agent import Abilities, Agent, Raw, Rewrites
 from hookd_protocol.vendors.calls import Toolbox, object_in
 from hookd_protocol.vendors.claude import family
 
@@ -73,11 +73,8 @@ def result_text(result: Any) -> str:
     for place in (fields, *map(object_in, fields.values())):
         for key in _TEXT_KEYS:
             if isinstance(text := place.get(key), str):
-                return (
-                    text.partition("\n")[2]
-                    if fields.get("type") == "Bash" and text.startswith("exit: ")
-                    else text
-                )
+                has_status = fields.get("type") == "Bash" and text.startswith("exit: ")
+                return text.partition("\n")[2] if has_status else text
     return text_of(result)
 
 
@@ -94,27 +91,23 @@ def _with_text(result: Any, text: str) -> Any:
 
 
 def _native_input(parts: Rewrites) -> Any:
-    ((event, rewrite),) = parts
-    return (
-        {"tool_name": "__".join(event.mcp), "tool_input": rewrite}
-        if event.mcp
-        else TOOLBOX.native_input(parts)
-    )
+    (event, rewrite), *_ = parts
+    if event.mcp:
+        return {"tool_name": "__".join(event.mcp), "tool_input": rewrite}
+    return TOOLBOX.native_input(parts)
 
 
 def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
-    top: JsonObject = {"systemMessage": notice_text(decision)}
-    specific: JsonObject = {"additionalContext": context_text(decision), "updatedInput": decision.input}
+    top: JsonObject = {}
+    specific: JsonObject = {"updatedInput": decision.input}
     if decision.verdict == "block" and isinstance(event, ToolCall):
         specific |= {"permissionDecision": "deny", "permissionDecisionReason": decision.reason}
     elif decision.verdict == "block":
         top |= {"decision": "block", "reason": decision.reason}
-    if isinstance(event, ToolResult) and event.native and decision.output is not None:
+    if isinstance(event, ToolResult) and decision.output is not None:
         text = text_of(decision.output)
-        specific["updatedToolOutput"] = (
-            text if event.mcp else _with_text(event.native.payload.get("toolResult"), text)
-        )
-    return without_none(**top, hookSpecificOutput=family.specific(name, **specific)) or None
+        specific["updatedToolOutput"] = text if event.mcp else _with_text(event.sent.get("toolResult"), text)
+    return family.reply(name, decision, top, specific)
 
 
 AGENT = Agent(

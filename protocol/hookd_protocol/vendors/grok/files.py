@@ -9,7 +9,7 @@ from hookd_protocol.text.hookfiles import Handler
 from hookd_protocol.text.jsontext import JsonObject, without_none
 from hookd_protocol.vendors import formats
 from hookd_protocol.vendors.calls import object_in
-from hookd_protocol.vendors.claude import family
+from hookd_protocol.vendors.claude import family, variant
 from hookd_protocol.vendors.claude.files import PROJECT_FILES
 from hookd_protocol.vendors.files import Entries, Files, is_grouped
 from hookd_protocol.vendors.formats import Format
@@ -31,9 +31,7 @@ def _keys(handler: Handler, layer: Layer) -> JsonObject:
         folder = Path(".grok/hooks") if in_project else layer.path.parent
         keys["run"] = shlex.quote((folder / keys["run"]).as_posix())
     return keys | without_none(
-        native_matcher=None
-        if handler.event in ("UserPromptSubmit", "Stop")
-        else formats.matcher(handler) or None,
+        native_matcher=variant.matcher(handler),
         failed=True if handler.event == "PostToolUseFailure" else None,
         timeout=formats.seconds(handler.fields.get("timeout"), _TIMEOUTS.get(handler.event, 5)),
         env=formats.strings(handler.fields.get("env")) or None,
@@ -46,10 +44,8 @@ def _distrust(machine: Machine, config: list[Layer]) -> str:
     is_ungated = machine.env.get("GROK_FOLDER_TRUST") == "0" or set_to(config, "folder_trust.enabled", False)
     records = machine.layers("records", _home(machine) / "trusted_folders.toml")
     entries = (object_in(layer.get("folders")).get(str(machine.root)) for layer in records)
-    is_trusted = (
-        is_ungated or "--trust" in machine.argv or any(object_in(one).get("trusted") for one in entries)
-    )
-    return "" if is_trusted else f"it does not trust {machine.root}"
+    is_listed = any(object_in(one).get("trusted") for one in entries)
+    return "" if is_ungated or is_listed or "--trust" in machine.argv else f"it does not trust {machine.root}"
 
 
 def _layers(machine: Machine) -> list[Layer]:
@@ -57,28 +53,16 @@ def _layers(machine: Machine) -> list[Layer]:
     names = ("managed_config.toml", "requirements.toml")
     policies = machine.layers("user", *(home / name for name in names))
     policies += machine.layers("managed", *(Path("/etc/grok", name) for name in names))
-    claudes = [
-        *machine.layers("user", *(machine.home / name for name in PROJECT_FILES)),
-        *machine.layers(
-            "project", *(machine.root / name for name in PROJECT_FILES if machine.root != machine.home)
-        ),
-    ]
+    claudes = machine.layers("user", *(machine.home / name for name in PROJECT_FILES))
+    own = machine.layers("user", *machine.glob(home, "hooks/*.json"))
+    if machine.root != machine.home:
+        claudes += machine.layers("project", *(machine.root / name for name in PROJECT_FILES))
+        own += machine.layers("project", *machine.glob(machine.root, _HOOK_FILES))
     why_not = set_to(config + policies, "compat.claude.hooks", False)
     if machine.env.get("GROK_CLAUDE_HOOKS_ENABLED", "").lower() in ("0", "false"):
         why_not = "the environment sets GROK_CLAUDE_HOOKS_ENABLED"
-    found = [
-        *machine.layers("user", *machine.glob(home, "hooks/*.json")),
-        *machine.layers(
-            "project", *(machine.glob(machine.root, _HOOK_FILES) if machine.root != machine.home else ())
-        ),
-        *switched_off(claudes, why_not),
-        *config,
-        *policies,
-    ]
-    distrust = _distrust(machine, config)
-    found = [
-        layer._replace(off=layer.off or distrust) if layer.scope == "project" else layer for layer in found
-    ]
+    found, distrust = [*own, *switched_off(claudes, why_not), *config, *policies], _distrust(machine, config)
+    found = [one._replace(off=one.off or distrust) if one.scope == "project" else one for one in found]
     pins = (set_to([layer], "allow_managed_hooks_only", True) for layer in policies)
     return switched_off(found, next(filter(None, pins), ""), but="managed")
 

@@ -27,8 +27,4 @@ def _interpret(reply: JsonObject) -> Decision:
     return Decision(**structs.asdict(structs.replace(said, native=UNSET)))
 
 
-DIALECT = Dialect(
-    payload,
-    decision,
-    blocks_compaction=True,
-)
+DIALECT = Dialect(payload, decision, blocks_compaction=True)

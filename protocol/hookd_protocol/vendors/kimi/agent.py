@@ -52,9 +52,8 @@ def _events(raw: Raw) -> list[AnyEvent]:
 
 def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
     if decision.verdict == "block":
-        return {
-            "hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": decision.reason}
-        }
+        deny = {"permissionDecision": "deny", "permissionDecisionReason": decision.reason}
+        return {"hookSpecificOutput": deny}
     message = paragraphs(*decision.context, *decision.notices)
     return {"message": message} if message and isinstance(event, Input) else None
 

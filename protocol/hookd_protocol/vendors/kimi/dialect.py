@@ -5,10 +5,10 @@ from hookd_protocol.model.hook import Hook
 from hookd_protocol.model.kinds import BeforeAgentStart, Input, Stop, ToolCall, ToolResult
 from hookd_protocol.model.tools import text_of
 from hookd_protocol.text import matchers
-from hookd_protocol.text.jsontext import FormatError, JsonObject
+from hookd_protocol.text.jsontext import JsonObject
 from hookd_protocol.vendors.calls import object_in
 from hookd_protocol.vendors.claude import variant
-from hookd_protocol.vendors.dialect import Exit, is_meant_as_json, read_exit, read_reply, texts
+from hookd_protocol.vendors.dialect import Exit, read_exit, read_if_json, texts
 from hookd_protocol.vendors.kimi.agent import TOOLBOX
 
 _RENAMED = {"tool_use_id": "tool_call_id", "agent_type": "agent_name", "last_assistant_message": "response"}
@@ -17,10 +17,8 @@ _RENAMED = {"tool_use_id": "tool_call_id", "agent_type": "agent_name", "last_ass
 def _respell(event: Event, fields: JsonObject, workspace: str) -> JsonObject:
     fields = {_RENAMED.get(key, key): value for key, value in fields.items() if key != "tool_response"}
     if isinstance(event, Input | BeforeAgentStart):
-        fields |= {
-            "prompt": [{"type": "text", "text": event.prompt}],
-            "is_steer": getattr(event, "mid_run", False),
-        }
+        fields["prompt"] = [{"type": "text", "text": event.prompt}]
+        fields["is_steer"] = isinstance(event, Input) and event.mid_run
     if isinstance(event, ToolResult):
         error = {"code": "internal", "message": text_of(event.output), "retryable": False}
         fields |= {"error": error} if event.failed else {"tool_output": text_of(event.output)}
@@ -36,19 +34,11 @@ def _interpret(reply: JsonObject) -> Decision:
 
 def _read(event: Event, exit: Exit) -> Decision:
     """Read a reply. Only a call, a prompt and a stop can be blocked, and only a prompt takes context."""
-    try:
-        said = read_exit(exit, _interpret) if exit.code else read_reply(exit.stdout, _interpret)
-    except FormatError:
-        if exit.code or is_meant_as_json(exit.stdout):
-            raise
-        said = Decision(context=texts(exit.stdout.strip()))
-    if isinstance(event, Input | BeforeAgentStart):
-        return said
-    return (
-        Decision(verdict=said.verdict, reason=said.reason)
-        if isinstance(event, ToolCall | Stop)
-        else Decision()
-    )
+    plain = Decision(context=texts(exit.stdout.strip()))
+    said = read_exit(exit, _interpret) if exit.code else read_if_json(exit.stdout, _interpret, plain)
+    if isinstance(event, ToolCall | Stop):
+        return Decision(verdict=said.verdict, reason=said.reason)
+    return said if isinstance(event, Input | BeforeAgentStart) else Decision()
 
 
 def _matches(hook: Hook, event: Event) -> bool:

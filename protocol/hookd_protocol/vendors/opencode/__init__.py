@@ -2,22 +2,11 @@
 
 from hookd_protocol.vendors.opencode.agent import AGENT
 from hookd_protocol.vendors.opencode.files import FILES
-from hookd_protocol.vendors.vendor import SUBAGENT_KINDS, WAITING_KINDS, Vendor, named_as_kinds
+from hookd_protocol.vendors.vendor import MAIN_KINDS, SUBAGENT_KINDS, WAITING_KINDS, Vendor, named_as_kinds
 
 VENDOR = Vendor(
     "opencode",
-    named_as_kinds(
-        "session_start",
-        "input",
-        "before_agent_start",
-        "tool_call",
-        "stop",
-        "compact",
-        "session_end",
-        "tool_result",
-        *SUBAGENT_KINDS,
-        *WAITING_KINDS,
-    ),
+    named_as_kinds(*MAIN_KINDS, "tool_result", *SUBAGENT_KINDS, *WAITING_KINDS),
     lacks=(),
     agent=AGENT,
     files=FILES,

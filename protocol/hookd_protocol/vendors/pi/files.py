@@ -3,6 +3,7 @@
 from fnmatch import fnmatch
 from pathlib import Path
 
+from hookd_protocol.vendors.calls import list_in
 from hookd_protocol.vendors.files import Files
 from hookd_protocol.vendors.machine import Layer, Machine
 
@@ -20,8 +21,7 @@ def _layers(machine: Machine) -> list[Layer]:
     path, off = _extension(machine), ""
     exact = ("extensions/hookd.js", "./extensions/hookd.js", path.as_posix())
     for layer in machine.layers("user", _home(machine) / "settings.json"):
-        listed = layer.get("extensions")
-        patterns = [str(pattern) for pattern in listed] if isinstance(listed, list) else []
+        patterns = [str(pattern) for pattern in list_in(layer.get("extensions"))]
         signs = {pattern[:1] for pattern in patterns if pattern[1:] in exact}
         globs = [pattern[1:] for pattern in patterns if pattern.startswith("!")]
         is_excluded = any(fnmatch(name, glob) for glob in globs for name in (*exact, path.name))

@@ -2,13 +2,15 @@
 
 import re
 
+from msgspec import structs
+
 from hookd_protocol.model.events import Decision, paragraphs
 from hookd_protocol.model.kinds import AnyEvent, PermissionRequest, ToolCall
 from hookd_protocol.model.tools import text_of
 from hookd_protocol.model.vocabulary import Tool
-from hookd_protocol.text.jsontext import JsonObject, without_none
+from hookd_protocol.text.jsontext import JsonObject
 from hookd_protocol.text.paths import absolute
-from hookd_protocol.vendors.agent import Abilities, Agent, Raw, context_text, notice_text, variable
+from hookd_protocol.vendors.agent import Abilities, Agent, Raw, variable
 from hookd_protocol.vendors.calls import Toolbox, object_in
 from hookd_protocol.vendors.claude import family
 
@@ -49,19 +51,16 @@ def _events(raw: Raw) -> list[AnyEvent]:
 
 
 def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
-    top: JsonObject = {"systemMessage": notice_text(decision)}
-    specific: JsonObject = {"additionalContext": context_text(decision)}
-    if isinstance(event, PermissionRequest):
-        specific = {"decision": family.permission(decision)}
-    elif decision.output is not None:  # its one way to replace a result
-        replacement = paragraphs(text_of(decision.output), *decision.context)
-        top, specific = top | {"continue": False, "stopReason": replacement or "(no output)"}, {}
-    elif isinstance(event, ToolCall) and decision.verdict != "pass":
-        permission = "deny" if decision.verdict == "block" else decision.verdict
-        specific |= {"permissionDecision": permission, "permissionDecisionReason": decision.reason}
-    elif decision.verdict == "block":
-        top |= {"decision": "block", "reason": decision.reason}
-    return without_none(**top, hookSpecificOutput=family.specific(name, **specific)) or None
+    if isinstance(event, PermissionRequest):  # a halt goes only inside a refusal, as `interrupt`
+        answer = {"decision": family.permission(decision)}
+        return family.reply(name, structs.replace(decision, halt=False), {}, answer)
+    if decision.output is not None:  # its one way to replace a result
+        text = paragraphs(text_of(decision.output), *decision.context) or "(no output)"
+        top = {"continue": False, "stopReason": text}
+        return family.reply(name, decision, top, {"additionalContext": None})
+    if isinstance(event, ToolCall) and decision.verdict != "pass":
+        return family.reply(name, decision, {}, family.call_fields(decision))
+    return family.reply(name, decision, family.block_fields(decision), {})
 
 
 AGENT = Agent(

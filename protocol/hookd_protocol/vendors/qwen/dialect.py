@@ -24,11 +24,8 @@ def _read(event: Event, exit: Exit) -> Decision:
     said = claude.decision(event, exit)
     if isinstance(event, ToolEvent) and said.halt:  # there it ends only the call, or hides its result
         reason = paragraphs(*said.notices) or "A hook stopped this call."
-        return (
-            Decision(output=reason)
-            if isinstance(event, ToolResult)
-            else Decision(verdict="block", reason=reason)
-        )
+        hides_result = isinstance(event, ToolResult)
+        return Decision(output=reason) if hides_result else Decision(verdict="block", reason=reason)
     if isinstance(event, ToolCall) and said.verdict == "allow":  # there it is the same as silence
         return structs.replace(said, verdict="pass", reason="")
     return said

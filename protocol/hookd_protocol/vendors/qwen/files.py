@@ -22,18 +22,13 @@ def _keys(handler: Handler, layer: Layer) -> JsonObject:
     fields, keys = handler.fields, formats.http(handler) or {"run": formats.command(handler)}
     timeout = fields.get("timeout")
     unit = 1000 if isinstance(timeout, int | float) and timeout >= 1000 else 1  # it guesses from the size
-    return (
-        keys
-        | variant.result_keys(handler.event)
-        | without_none(
-            native_matcher=None
-            if handler.event in ("UserPromptSubmit", "Stop")
-            else formats.matcher(handler) or None,
-            timeout=formats.seconds(timeout, 60, unit),
-            background=True if fields.get("async") else None,
-            env=formats.strings(fields.get("env")) or None,
-            folder=None if layer.scope == "project" else "start",
-        )
+    keys |= variant.result_keys(handler.event)
+    return keys | without_none(
+        native_matcher=variant.matcher(handler),
+        timeout=formats.seconds(timeout, 60, unit),
+        background=True if fields.get("async") else None,
+        env=formats.strings(fields.get("env")) or None,
+        folder=None if layer.scope == "project" else "start",
     )
 
 

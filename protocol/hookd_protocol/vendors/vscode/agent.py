@@ -8,13 +8,13 @@ from msgspec import structs
 from hookd_protocol.model.events import Decision
 from hookd_protocol.model.kinds import AnyEvent, Stop, ToolCall, ToolEvent
 from hookd_protocol.model.vocabulary import Tool
-from hookd_protocol.text.jsontext import JsonObject, without_none
-from hookd_protocol.vendors.agent import Abilities, Agent, Raw, context_text, notice_text
+from hookd_protocol.text.jsontext import JsonObject
+from hookd_protocol.vendors.agent import Abilities, Agent, Raw
 from hookd_protocol.vendors.calls import Batch, Toolbox, list_in, object_in, objects_in
 from hookd_protocol.vendors.claude import family
 
 _FILE = {"filePath": "file_path"}
-_PERMISSIONS = {"block": "deny", "ask": "ask", "allow": "allow"}
+_EDIT = {"oldString": "old_string", "newString": "new_string"}
 
 
 def _task(arguments: Any) -> list[tuple[str, JsonObject]]:
@@ -35,9 +35,7 @@ TOOLBOX = Toolbox(
         "send_to_terminal": Tool("Bash", required=("id",)),
         "read_file": Tool("Read", _FILE, required=("startLine", "endLine")),
         "create_file": Tool("Write", _FILE),
-        "replace_string_in_file": Tool(
-            "Edit", _FILE | {"oldString": "old_string", "newString": "new_string"}
-        ),
+        "replace_string_in_file": Tool("Edit", _FILE | _EDIT),
         "insert_edit_into_file": Tool("Edit", _FILE | {"code": "new_string"}, required=("explanation",)),
         "edit_notebook_file": Tool(
             "Edit", _FILE | {"newCode": "new_string"}, required=("editType", "cellId")
@@ -75,13 +73,13 @@ def _is_its_payload(raw: Raw) -> bool:
 
 
 def _events(raw: Raw) -> list[AnyEvent]:
-    events = family.events(TOOLBOX, raw, source="startup")
-    return [_with_mcp_name(event) if isinstance(event, ToolEvent) else event for event in events]
+    return list(map(_with_mcp_name, family.events(TOOLBOX, raw, source="startup")))
 
 
 def _with_mcp_name(event: AnyEvent) -> AnyEvent:
     """Give an MCP tool its canonical name. The server's is taken to end at the first underscore."""
-    assert isinstance(event, ToolEvent)
+    if not isinstance(event, ToolEvent):
+        return event
     return structs.replace(event, tool=re.sub(r"\Amcp_([^_]+)_", r"mcp__\1__", event.tool))
 
 
@@ -91,19 +89,11 @@ def _last_reply(rows: list[JsonObject]) -> str:
 
 
 def _reply(name: str, event: AnyEvent, decision: Decision) -> JsonObject | None:
-    top: JsonObject = {"systemMessage": notice_text(decision)}
-    specific: JsonObject = {"additionalContext": context_text(decision)}
-    if decision.halt:
-        top |= {"continue": False, "stopReason": top.pop("systemMessage") or "A hook ended the turn."}
     if isinstance(event, ToolCall):
-        specific |= {
-            "permissionDecision": _PERMISSIONS.get(decision.verdict),
-            "permissionDecisionReason": decision.reason or None,
-            "updatedInput": decision.input,
-        }
-    elif decision.verdict == "block":
-        (specific if isinstance(event, Stop) else top).update(decision="block", reason=decision.reason)
-    return without_none(**top, hookSpecificOutput=family.specific(name, **specific)) or None
+        return family.reply(name, decision, {}, family.call_fields(decision))
+    if isinstance(event, Stop):
+        return family.reply(name, decision, {}, family.block_fields(decision))
+    return family.reply(name, decision, family.block_fields(decision), {})
 
 
 AGENT = Agent(

@@ -55,10 +55,8 @@ class Wrapped(Starter):
         lookups, own_shells = Lookups(self._context, self._watched), int(self._launch.shell is not None)
         with suppress(Unsupported, CannotPrestart):
             inner = await unwrap(self._launch, lookups, _MAX_SHELLS)
-            program = program_of(
-                Invocation(list(inner.argv), {}, inner.plain(*inner.argv), None), self._watched
-            )
-            return starter_for(program, inner, self._context, self._watched)
+            invocation = Invocation(list(inner.argv), {}, inner.plain(*inner.argv), None)
+            return starter_for(program_of(invocation, self._watched), inner, self._context, self._watched)
         with suppress(Unsupported):
             inner = await unwrap(self._launch, lookups, own_shells)
             if gated := await bash.starter(inner, self._context, self._watched):

@@ -32,9 +32,8 @@ async def unwrap(launch: Launch, lookups: Lookups, max_shells: int) -> Launch:
         raise Unsupported from None
     if passing.program is None:
         raise Unsupported
-    return passing.program._replace(
-        codes=(on_success % 256, None if on_failure == FAILED else on_failure % 256)
-    )
+    codes = on_success % 256, None if on_failure == FAILED else on_failure % 256
+    return passing.program._replace(codes=codes)
 
 
 class _DryRun:

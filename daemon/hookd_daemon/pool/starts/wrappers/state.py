@@ -52,11 +52,8 @@ class Shell:
 
     def subshell(self) -> Self:
         other = copy.copy(self)
-        other.variables, other.functions, other.last = (
-            copy.deepcopy(self.variables),
-            dict(self.functions),
-            None,
-        )
+        other.variables, other.functions = copy.deepcopy(self.variables), dict(self.functions)
+        other.last = None
         return other
 
     def searching(self) -> Launch:

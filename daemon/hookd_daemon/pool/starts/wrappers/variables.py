@@ -43,11 +43,8 @@ class Variables:
             return str(self.status)
         if name == "BASH_SOURCE" and self._source:
             return self._source
-        if (
-            name in ("@", "?")
-            or _SPECIAL.fullmatch(name)
-            or (name in _WITH_DEFAULTS and name not in self.values)
-        ):
+        has_default = name in _WITH_DEFAULTS and name not in self.values
+        if has_default or name in ("@", "?") or _SPECIAL.fullmatch(name):
             raise Unsupported
         return self.values.get(name)
 
