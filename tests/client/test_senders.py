@@ -44,6 +44,16 @@ def test_vscode_runs_a_guard_once_through_both_entries(project):
 
 
 @unix_only
+def test_a_late_session_start_is_passed_over_through_both_entries(project):
+    project.configure({"run": "cat >> seen.jsonl", "on": "session_start"})
+    start = sample("grok", "SessionStart")
+    session = {key: start[key] for key in ("session_id", "sessionId")}
+    ask(project, "grok", sample("grok", "UserPromptSubmit") | session)
+    assert [ask(project, entry, start) for entry in ("grok", "claude")] == [{}, {}]
+    assert len(project.recorded()) == 1
+
+
+@unix_only
 @pytest.mark.parametrize(
     "call",
     [

@@ -43,6 +43,8 @@ class Duplicates:
             if earlier.identity == identity and entry not in earlier.entries:
                 earlier.entries.add(entry)
                 await earlier.answered.wait()
+                if earlier.decisions == []:  # it only looked like an event
+                    return []
                 if earlier.decisions is not None:
                     pairs = zip(events, earlier.decisions, strict=False)
                     *others, (event, last) = [(event, _repeated(event, said)) for event, said in pairs]
