@@ -108,6 +108,16 @@ def test_a_codex_guard_with_after_judges_every_file_of_a_rewritten_patch(project
     assert project.hook_status("guard")["calls"] == 2
 
 
+def test_a_refusal_that_is_repeated_for_a_second_entry_keeps_its_native_fields(project):
+    hidden = {"hookEventName": "UserPromptSubmit", "suppressOriginalPrompt": True}
+    refusal = {"decision": "block", "reason": "No.", "hookSpecificOutput": hidden}
+    project.configure({"run": f"{RECORD}; {replying(refusal)}", "on": "input"})
+    prompt = sample("claude", "UserPromptSubmit")
+    for name in ("UserPromptSubmit", "UserPromptSubmit+project"):
+        assert answer(project, "claude", prompt, name)[0] == refusal
+    assert len(project.recorded()) == 1
+
+
 def test_a_linter_waits_for_a_formatter_even_if_that_fails(project):
     project.configure(
         {"name": "lint", "run": "cat formatted >&2; exit 2", "on": "tool_result", "after": ["format"]},

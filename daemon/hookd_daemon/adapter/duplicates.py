@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 import trio
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from hookd_protocol.model.events import Decision
 from hookd_protocol.model.kinds import AnyEvent, ToolCall, ToolEvent
@@ -75,5 +75,7 @@ def identity(event: AnyEvent) -> object:
 def _repeated(event: AnyEvent, decision: Decision) -> Decision:
     """Return what is safe to say twice. A refusal is, but context or a "keep working" is not."""
     if isinstance(event, ToolCall) or event.name == "input":
-        return Decision(verdict=decision.verdict, reason=decision.reason, input=decision.input)
+        # The agent may go by either reply, so a block's own fields, such as suppressOriginalPrompt, stay.
+        native = decision.native if decision.verdict == "block" else UNSET
+        return Decision(verdict=decision.verdict, reason=decision.reason, input=decision.input, native=native)
     return Decision()
