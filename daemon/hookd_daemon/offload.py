@@ -11,5 +11,8 @@ _SMALL = 64 * 1024  # characters or bytes; less than this is done before a threa
 
 
 async def if_large(size: int, work: Callable[[], T]) -> T:
-    """Return the result of `work`, from a thread if the input is large. It may be abandoned there."""
+    """Return the result of `work`, from a thread if the input is large.
+
+    `work` must be safe to run in a thread, and to abandon there.
+    """
     return work() if size < _SMALL else await trio.to_thread.run_sync(work, abandon_on_cancel=True)

@@ -11,12 +11,25 @@ from hookd_client.connection.wire import Channel, Wire
 from hookd_protocol.disk import addresses
 
 if sys.platform == "win32":
-    from hookd_client.connection import windows as _platform
+    from hookd_client.connection.windows import (
+        HIDDEN,
+        AgentWatch,
+        channel_pair,
+        connect,
+        peer_pid,
+        replace_process,
+    )
 else:
-    from hookd_client.connection import unix as _platform
+    from hookd_client.connection.unix import (
+        HIDDEN,
+        AgentWatch,
+        channel_pair,
+        connect,
+        peer_pid,
+        replace_process,
+    )
 
-HIDDEN, AgentWatch, channel_pair = _platform.HIDDEN, _platform.AgentWatch, _platform.channel_pair
-connect, peer_pid, replace_process = _platform.connect, _platform.peer_pid, _platform.replace_process
+__all__ = ["AgentWatch", "connect", "peer_pid", "replace_process"]
 
 _START_LIMIT = 15  # seconds
 

@@ -101,8 +101,9 @@ class Adoption:
                 self.removals.append(Removal(edit, readers, list(dict.fromkeys(name for _, name in taken))))
         of_plugins = (one for one in self._found if one.source and one.source.layer.plugin)
         for label in dict.fromkeys(one.label for one in of_plugins if not one.why_not):
-            advice = "since a copy would miss its updates. `hookd init` includes it"
-            self.report.append(f"Left alone: {label}, {advice}.")
+            self.report.append(
+                f"Left alone: {label}, since a copy would miss its updates. `hookd init` includes it."
+            )
 
     def copy_plugin(self, folder: Path) -> None:
         """Write the hooks of the Claude Code plugin in this folder as [[hook]] tables."""

@@ -24,8 +24,9 @@ class Move(Struct):
 
 def _backup_folder(path: Path) -> Path:
     """Return where a file's backups go. A personal one may hold secrets, so those stay out of git."""
-    private = addresses.state_folder() / "backups" / addresses.key(path.parent)
-    return private if ".local." in path.name else path.parent
+    if ".local." in path.name:
+        return addresses.state_folder() / "backups" / addresses.key(path.parent)
+    return path.parent
 
 
 def _backup_names(path: Path) -> Iterator[Path]:

@@ -43,14 +43,14 @@ class Duplicates:
             if earlier.identity == identity and entry not in earlier.entries:
                 earlier.entries.add(entry)
                 await earlier.answered.wait()
-                if earlier.decisions == []:  # it only looked like an event
-                    return []
-                if earlier.decisions is not None:
-                    pairs = zip(events, earlier.decisions, strict=False)
-                    *others, (event, last) = [(event, _repeated(event, said)) for event, said in pairs]
-                    context = [] if last.verdict == "block" else take_context()
-                    return [*others, (event, structs.replace(last, context=context))]
-                break
+                if earlier.decisions is None:  # it was cancelled, or it failed
+                    break
+                pairs = zip(events, earlier.decisions, strict=False)
+                repeated = [(event, _repeated(event, said)) for event, said in pairs]
+                if repeated and repeated[-1][1].verdict != "block":
+                    event, last = repeated[-1]
+                    repeated[-1] = event, structs.replace(last, context=take_context())
+                return repeated
         arrival = _Arrival(identity, {entry})
         self._arrivals = [one for one in self._arrivals[-63:] if one.identity != identity] + [arrival]
         try:

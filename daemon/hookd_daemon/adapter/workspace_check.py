@@ -38,8 +38,11 @@ class WorkspaceCheck:
             raise FormatError(f"{start} belongs to the workspace {found.folder}, not to {self._workspace}")
         configs = map(Path, _configs_above(start, identity))
         nearer = [path for path in configs if self._workspace in path.parent.parents and os.path.isfile(path)]
-        tops = {path: workspace.outermost(workspace.Workspace(path.parent)).folder for path in nearer}
-        nearer = [path for path in nearer if tops[path] != self._workspace]
+        nearer = [
+            path
+            for path in nearer
+            if workspace.outermost(workspace.Workspace(path.parent)).folder != self._workspace
+        ]
         return *map(untrusted, nearer), *environment.warnings(files.real(Path(start)), dict(variables))
 
 

@@ -97,11 +97,7 @@ class EventContext:
                 self._warn(hook, "raised its own event, and was not run again.")
             elif (hook.name, event.name) not in self.caller.given_whole:
                 hooks.append(hook)
-                # A hook with `after` must see each part as that was rewritten.
-                is_whole = hook.dialect == event.agent and not (
-                    hook.after or DIALECTS[hook.dialect].sees_parts
-                )
-                if isinstance(event, ToolEvent) and is_whole:
+                if isinstance(event, ToolEvent) and _gets_whole_call(hook, event):
                     self.caller.given_whole.add((hook.name, event.name))
         return hooks
 
@@ -150,7 +146,7 @@ class EventContext:
                 self.runner.executor.rest(hook, client_env)
 
     def note_call_env(self, event: Event) -> None:
-        """Remember the variables that a call has and its prompt lacked, for the next `prewarm`."""
+        """Remember, for `prewarm`, the variables that calls have and prompts lack, as in Claude Code."""
         env, prompt = self.caller.client_env, self.session.prompt_env
         if prompt and env is not self.session.call_env:
             added = env.env.keys() - prompt.env.keys()
@@ -216,6 +212,14 @@ class EventContext:
             texts = [*said.context, *said.notices, said.reason if isinstance(event, Stop) else ""]
             self.session.unsent_context.extend(filter(None, texts))
         return result
+
+
+def _gets_whole_call(hook: Hook, event: ToolEvent) -> bool:
+    """Return whether one run shows a hook every part of a call, as its own agent's payload does.
+
+    A hook with `after` must see each part as that was rewritten, so it runs once for each.
+    """
+    return hook.dialect == event.agent and not hook.after and not DIALECTS[hook.dialect].sees_parts
 
 
 def _with_content(event: ToolEvent) -> ToolEvent:

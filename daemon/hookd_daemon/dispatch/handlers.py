@@ -164,8 +164,9 @@ async def _tool_call(event: ToolCall, context: EventContext) -> Decision:
         return Decision(verdict="block", reason=_CUT_OFF)
     decision = await context.judge(event)
     if CLAIM_VARIABLE in context.caller.client_env.env and decision.verdict != "block":
+        hooks = context.due(event)
         for given in (event.input, decision.input):
-            context.session.passed.append((_identity(event, given), context.due(event)))
+            context.session.passed.append((_identity(event, given), hooks))
     context_at = context.caller.abilities.context_at
     if decision.verdict == "block" or "tool_call" in context_at or "tool_result" not in context_at:
         return decision

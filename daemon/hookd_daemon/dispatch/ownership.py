@@ -71,7 +71,9 @@ class Ownership:
         key = agent, client.start, client.is_entry, process, None if is_fixed else client_env.key
         kept = self._kept.pop(key, None)
         if kept is None or (not is_fixed and kept[1].has_changed()):
-            start, argv, reader = files.real(Path(client.start)), process.argv if process else (), Reader()
+            reader = Reader()
+            start = files.real(Path(client.start))
+            argv = process.argv if process else ()
             machine = machines.at(start, client_env.env, argv, reader)._replace(is_calling=client.is_entry)
             hooks = list(once.agents_hooks(agent, machine, self._workspace))
             if process and is_fixed and not has_just_loaded:

@@ -81,8 +81,8 @@ def _proxy(url: str, env: Mapping[str, str]) -> str | None:
     proxy, exempt = (env.get(name) or env.get(name.upper()) for name in (f"{parts.scheme}_proxy", "no_proxy"))
     if not proxy or parts.hostname in ("localhost", "127.0.0.1", "::1"):
         return None
-    is_exempt = importlib.import_module("urllib.request").proxy_bypass_environment
-    return None if is_exempt(parts.netloc, {"no": exempt or ""}) else proxy
+    request = importlib.import_module("urllib.request")
+    return None if request.proxy_bypass_environment(parts.netloc, {"no": exempt or ""}) else proxy
 
 
 def _new_client(proxy: str | None, certificates: tuple[str | None, ...]) -> "httpx.AsyncClient":

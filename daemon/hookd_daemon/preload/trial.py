@@ -72,7 +72,10 @@ class _Trial:
             pipe.write(messages.dumps(refused))
 
     def _quiet_patterns(self) -> list[tuple[Any, int]]:
-        """Return the regular expressions that compile with no warning, which the call must not lose."""
+        """Return the regular expressions that compile with no warning.
+
+        The others are left for the call to compile, so that it still prints their warnings.
+        """
         return [pattern for pattern in self._job["patterns"] if _compiles(*pattern)]
 
 

@@ -90,7 +90,10 @@ class Worker:
         return atexit._ncallbacks() == self._due_at_exit and not (threading and threading.active_count() > 1)
 
     def _exit_last(self) -> None:
-        """Run the exit functions now. Those of a .pth file, such as certifi's, would follow `_exit`."""
+        """Run the other exit functions, and then `_exit`.
+
+        One that a .pth file registered, as importing certifi does, would otherwise come after `_exit`.
+        """
         if os.getpid() == self._pid and _flushes():
             atexit.unregister(self._exit)
             if threading := sys.modules.get("threading"):

@@ -12,7 +12,10 @@ _MAX_UNSENT = 2000  # updates
 
 
 class Subscriptions:
-    """One client's queue of updates. A client that falls far behind is dropped, so it knows of the gap."""
+    """One client's queue of updates.
+
+    Publishing never waits. A client that falls far behind is dropped, so that it knows of the gap.
+    """
 
     def __init__(self, drop: Callable[[], None]) -> None:
         self.by_id: dict[int, frames.Subscribe] = {}

@@ -65,7 +65,7 @@ def read_end(path: str, limit: int = 4 * 1024 * 1024) -> str:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Replace a file so that a reader sees all of the old or the new. Its mode and links to it stay."""
+    """Replace a file so that a reader sees all of the old or the new. A symlink and the mode are kept."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")

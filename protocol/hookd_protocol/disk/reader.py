@@ -43,7 +43,10 @@ class Reader:
 
 
 def _at_and_below(top: Path) -> list[Path]:
-    """List a tree's folders. Each costs every event time, so hidden ones and node_modules are left out."""
+    """List a tree's folders.
+
+    Hidden ones and node_modules are left out, since each folder here is looked at for every event.
+    """
     folders = [top]
     for folder, names, _ in os.walk(top):
         names[:] = sorted(name for name in names if not name.startswith(".") and name != "node_modules")

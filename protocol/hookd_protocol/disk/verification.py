@@ -46,7 +46,10 @@ Note = Received | Started | Ended | Unjudged
 
 
 def add(env: Mapping[str, str], note: Note) -> None:
-    """Add a note to the job's records. No file is created, so a variable cannot make the daemon do that."""
+    """Add a note to the job's records.
+
+    No file is ever made here, so a variable cannot have the daemon write where it likes.
+    """
     for path in env.get(VARIABLE, "").splitlines():
         if path.endswith(SUFFIX):
             with (

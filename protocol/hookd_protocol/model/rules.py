@@ -171,7 +171,7 @@ def _fits_path(pattern: str, path: str, root: str, is_strict: bool = False) -> b
     elif "/" not in glob and not pattern.startswith("./"):
         glob = f"**/{glob}"
     fold = str if is_strict else str.lower
-    if not is_strict and pattern[:1] == "*" and _fits(fold(pattern), fold(PurePath(path).as_posix())):
+    if not is_strict and pattern.startswith("*") and _fits(fold(pattern), fold(PurePath(path).as_posix())):
         return True
     if not (whole := PurePath(fold(path))).is_relative_to(fold(top)):
         return False

@@ -33,9 +33,10 @@ class Case(Struct, frozen=True, kw_only=True):
 
     @property
     def label(self) -> str:
-        call = self.tool and f"{self.tool} {jsontext.dump(self.input or {})}"
-        text = f"{'stop' if self.prompt is None else 'prompt'}: {self.prompt or self.stop}"
-        return self.name or call or self.shell or text
+        if self.tool:
+            return self.name or f"{self.tool} {jsontext.dump(self.input or {})}"
+        kind = "stop" if self.prompt is None else "prompt"
+        return self.name or self.shell or f"{kind}: {self.prompt or self.stop}"
 
     def event(self, session: str, folder: str) -> AnyEvent:
         """Return the case's event. Its file's path is made absolute, as an agent's would be."""

@@ -168,9 +168,10 @@ class Loader:
         switches = plugins.switches(settings)
         own = [layer for layer in settings if parent.is_user_wide or layer.scope == "project"]
         for one in plugins.switches(own) if name == "*" else [name]:
-            root, data = plugins.root_of(machine, one), plugins.data_folder(machine, one)
-            layers = plugins.hook_files(machine, one, root, data, settings) if root else []
-            self.files |= {root / "hooks/hooks.json"} if root else set()
+            layers: list[Layer] = []
+            if root := plugins.root_of(machine, one):
+                layers = plugins.hook_files(machine, one, root, plugins.data_folder(machine, one), settings)
+                self.files |= {root / "hooks/hooks.json"}
             problem = "is not installed" if not root else "is disabled" if not switches.get(one) else ""
             if name != "*" and (problem or not layers):
                 lack = "has no hooks" if root and os.path.isdir(root) else f"is missing from {root}"
@@ -268,6 +269,7 @@ def named(found: list[Found]) -> list[Found]:
 
 def users_files(machine: Machine) -> ConfigFile:
     """Return a user-wide config that includes every agent's personal files, and all of the user's plugins."""
-    globs, home = [path for format in FORMATS.values() for path in format.user(machine)], machine.home
+    home = machine.home
+    globs = [path for format in FORMATS.values() for path in format.user(machine)]
     short = (Path("~", path.relative_to(home)) if path.is_relative_to(home) else path for path in globs)
     return ConfigFile(tables=(*(Include(file=path.as_posix()) for path in short), Include(plugin="*")))

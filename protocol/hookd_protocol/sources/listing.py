@@ -36,8 +36,10 @@ class Row(NamedTuple):
         """Yield what is unclear about who runs the hook under these agents."""
         for agent in agents:
             if agent in self.unsure:
-                too, left = "It can block, so hookd runs it too", f"It is left to {agent}"
-                yield f"{self.unsure[agent]}. {too if agent in self.twice else left}."
+                if agent in self.twice:
+                    yield f"{self.unsure[agent]}. It can block, so hookd runs it too."
+                else:
+                    yield f"{self.unsure[agent]}. It is left to {agent}."
             elif agent in self.twice and self.twice[agent].is_foreign:
                 yield f"{agent} reads this file too, but this hook may not work there, so hookd also runs it."
 

@@ -56,7 +56,6 @@ class Dialect(NamedTuple):
     matches: Callable[[Hook, Event], bool] = lambda hook, event: True
     # Whether the payload that its own agent sent hookd is the one that this hook would have got.
     takes_native: Callable[[Hook, Event], bool] = lambda hook, event: True
-    sees_parts: bool = False  # whether it gets a batch one part at a time, even under its own agent
     # Whether its own agent refuses the event after a hook has failed in this way. See `on_error`.
     fails_closed: Callable[[Event, Exit], bool] = lambda event, exit: False
     session_variable: str = ""  # the variable in which it expects the session's id
@@ -64,6 +63,7 @@ class Dialect(NamedTuple):
     # Return the part of a reply that `decision` does not read, for the hook's own agent.
     unread: Callable[[JsonObject], JsonObject] = lambda reply: {}
     content_events: tuple[str, ...] = ()  # native events whose payload has the text of the file to be read
+    sees_parts: bool = False  # whether it gets a batch one part at a time, even under its own agent
 
 
 def name_for(event: Event, names: Mapping[str, str]) -> str:

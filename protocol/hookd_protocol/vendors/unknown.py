@@ -108,7 +108,8 @@ def _events(nearest: Agent, tools: dict[str, Tool], raw: Raw) -> list[AnyEvent]:
     events = nearest.events(raw)
     if events and isinstance(first := events[0], ToolEvent) and (calls := _calls(raw.payload)):
         kept = ("session", "cwd", "call", "output", "failed")
-        fields, events = {key: getattr(first, key) for key in kept if hasattr(first, key)}, []
+        fields = {key: getattr(first, key) for key in kept if hasattr(first, key)}
+        events = []
         for name, arguments in calls:
             events += _toolbox(tools, name, arguments).events(
                 raw, name, arguments, event=first.name, **fields

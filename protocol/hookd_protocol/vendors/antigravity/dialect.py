@@ -183,10 +183,16 @@ def _transcript_row(step: Step) -> JsonObject:
         "reply": ("MODEL", "PLANNER_RESPONSE", step.text),
         "feedback": ("SYSTEM", "SYSTEM_MESSAGE", feedback),
     }[step.kind]
-    call = _call(ToolCall(session="", tool=step.tool, input=step.input), "")
-    row = {"step_index": step.number, "source": source, "type": kind, "status": "DONE"}
-    body = {"tool_calls": [call]} if step.kind == "call" else {"content": content}
-    return {**row, "created_at": step.time, **body}
+    row = {
+        "step_index": step.number,
+        "source": source,
+        "type": kind,
+        "status": "DONE",
+        "created_at": step.time,
+    }
+    if step.kind == "call":
+        return row | {"tool_calls": [_call(ToolCall(session="", tool=step.tool, input=step.input), "")]}
+    return row | {"content": content}
 
 
 DIALECT = Dialect(

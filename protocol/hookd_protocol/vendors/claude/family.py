@@ -119,8 +119,9 @@ def permission(decision: Decision) -> JsonObject | None:
     """Return the `decision` in the reply to a PermissionRequest."""
     if decision.verdict == "block":
         return without_none(behavior="deny", message=decision.reason, interrupt=decision.halt or None)
-    allowed = without_none(behavior="allow", updatedInput=decision.input)
-    return allowed if decision.verdict == "allow" else None
+    if decision.verdict == "allow":
+        return without_none(behavior="allow", updatedInput=decision.input)
+    return None
 
 
 def handler_keys(handler: Handler, timeouts: Mapping[str, float], aliases: Mapping[str, str]) -> JsonObject:

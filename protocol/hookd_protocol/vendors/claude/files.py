@@ -60,7 +60,10 @@ def _option_placeholder(found: re.Match[str]) -> str:
 
 
 def _settings(machine: Machine) -> list[Layer]:
-    """Return its settings. A subfolder gets the top's settings.local.json, but not its settings.json."""
+    """Return the settings that Claude Code reads.
+
+    In a subfolder it skips the top's settings.json, but reads the main worktree's settings.local.json.
+    """
     system = system_folder(
         "/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:/Program Files/ClaudeCode"
     )

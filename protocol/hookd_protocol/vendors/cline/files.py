@@ -29,7 +29,10 @@ def _plugin(machine: Machine) -> Path:
 
 
 def _of_script(path: Path, text: str) -> JsonObject | None:
-    """Return the settings that a script stands for. Its #! line, or else its ending, says what runs it."""
+    """Return the settings that a script stands for.
+
+    A script needs no execute bit. Its #! line, or else its ending, says what runs it.
+    """
     if path.parent.name != "hooks":
         return None
     if path.stem not in EVENTS or path.suffix not in _INTERPRETERS:

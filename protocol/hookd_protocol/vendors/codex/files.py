@@ -154,7 +154,10 @@ def _is_approved(config: list[Layer], layer: Layer, handler: Handler) -> bool:
 
 
 def _bypasses_approval(machine: Machine, config: list[Layer]) -> bool:
-    """Return whether Codex runs unapproved hooks: by its flag, or as it has just run one of ours."""
+    """Return whether Codex runs unapproved hooks.
+
+    The flag says so. So does a call from a Codex that has approved none of hookd's entries.
+    """
     if "--dangerously-bypass-hook-trust" in machine.argv:
         return True
     approvals = [

@@ -172,8 +172,9 @@ def _interpret(event: Event, fields: JsonObject) -> Decision:
             input=None if arguments is None else _TOOLBOX.rewritten(event, arguments),
         )
     if not isinstance(event, ToolResult):
-        blocked = structs.replace(said, verdict="block", reason=reply.reason or "")
-        return blocked if reply.decision == "block" else said
+        if reply.decision == "block":
+            return structs.replace(said, verdict="block", reason=reply.reason or "")
+        return said
     if reply.decision == "block":
         return structs.replace(said, output=f"Tool result blocked: {reply.reason or ''}")
     return structs.replace(said, output=(reply.modified_result or {}).get("textResultForLlm"))
@@ -189,7 +190,8 @@ def _transcript_row(step: Step) -> JsonObject:
         "result": ("tool.execution_complete", result),
         "reply": ("assistant.message", {"content": step.text}),
     }[step.kind]
-    own, parent = f"step-{step.number}", f"step-{step.number - 1}" if step.number else None
+    own = f"step-{step.number}"
+    parent = f"step-{step.number - 1}" if step.number else None
     return {"type": kind, "data": data, "id": own, "parentId": parent, "timestamp": step.time}
 
 

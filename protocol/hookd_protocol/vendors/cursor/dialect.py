@@ -131,8 +131,9 @@ def _tool_fields(name: str, event: ToolEvent, cwd: str) -> JsonObject:
             "tool_input": jsontext.dump(given),
             "command": event.mcp[0],
         }
-        done = {"result_json": jsontext.dump(result), "duration": 0}
-        return call | done if isinstance(event, ToolResult) else call
+        if isinstance(event, ToolResult):
+            call |= {"result_json": jsontext.dump(result), "duration": 0}
+        return call
     if name == "beforeReadFile":
         return {"file_path": given.get("file_path"), "content": given.get("content", ""), "attachments": []}
     new = given.get("new_string", given.get("content", ""))

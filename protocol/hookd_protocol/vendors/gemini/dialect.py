@@ -118,6 +118,7 @@ def _call(event: ToolEvent) -> JsonObject:
 
 
 def decision(event: Event, exit: Exit) -> Decision:
+    """Return what a hook meant. With nothing on stdout, stderr is the reply."""
     said = _read(event, exit if exit.stdout.strip() else exit._replace(stdout=exit.stderr))
     if isinstance(event, ToolResult) and said.verdict == "block":  # it hides the result behind the reason
         return structs.replace(said, verdict="pass", reason="", output=said.reason or "(blocked by a hook)")

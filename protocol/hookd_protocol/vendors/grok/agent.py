@@ -58,7 +58,7 @@ def _events(raw: Raw) -> list[AnyEvent]:
 def _completed(event: AnyEvent, is_mcp: bool, result: JsonObject) -> AnyEvent:
     changes: JsonObject = {"briefed": None} if event.name == "before_agent_start" else {}
     if isinstance(event, ToolEvent) and event.native:
-        is_cut = bool(event.native.payload.get("toolInputTruncated"))
+        is_cut = bool(event.sent.get("toolInputTruncated"))
         changes = {"native": structs.replace(event.native, is_cut=is_cut)}
         if is_mcp or "__" in event.tool:
             changes["tool"] = f"mcp__{event.tool}"

@@ -61,7 +61,8 @@ def _layers(machine: Machine) -> list[Layer]:
     why_not = set_to(config + policies, "compat.claude.hooks", False)
     if machine.env.get("GROK_CLAUDE_HOOKS_ENABLED", "").lower() in ("0", "false"):
         why_not = "the environment sets GROK_CLAUDE_HOOKS_ENABLED"
-    found, distrust = [*own, *switched_off(claudes, why_not), *config, *policies], _distrust(machine, config)
+    found = [*own, *switched_off(claudes, why_not), *config, *policies]
+    distrust = _distrust(machine, config)
     found = [one._replace(off=one.off or distrust) if one.scope == "project" else one for one in found]
     pins = (set_to([layer], "allow_managed_hooks_only", True) for layer in policies)
     return switched_off(found, next(filter(None, pins), ""), but="managed")

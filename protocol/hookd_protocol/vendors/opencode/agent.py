@@ -8,8 +8,21 @@ from hookd_protocol.text.paths import absolute
 from hookd_protocol.vendors.agent import Abilities, Agent, Raw, make_event, plugin_reply, prompt_events
 from hookd_protocol.vendors.calls import Toolbox, mcp_name, object_in
 
-_FIELDS = ("event", "session", "cwd", "subagent", "call", "output", "failed")
-_TEXT_FIELDS = ("source", "prompt", "reply", "trigger", "message", "type")
+_FIELDS = (
+    "event",
+    "session",
+    "cwd",
+    "subagent",
+    "call",
+    "output",
+    "failed",
+    "source",
+    "prompt",
+    "reply",
+    "trigger",
+    "message",
+    "type",
+)
 _FILE = {"filePath": "file_path"}
 _EDIT = {"oldString": "old_string", "newString": "new_string", "replaceAll": "replace_all"}
 _TOOLBOX = Toolbox(
@@ -32,7 +45,7 @@ _TOOLBOX = Toolbox(
 
 
 def _events(raw: Raw) -> list[AnyEvent]:
-    fields = {key: raw.payload[key] for key in _FIELDS + _TEXT_FIELDS if key in raw.payload}
+    fields = {key: raw.payload[key] for key in _FIELDS if key in raw.payload}
     if fields.get("event") == "input":
         del fields["event"]
         return prompt_events(raw, "opencode", briefed=raw.payload.get("briefed"), **fields)
